@@ -129,11 +129,16 @@ class Builder:
         signature = types.Signature(result, (each.type for each in arguments))
         return self.add(Call(Global(callee), signature, arguments, convention, attributes))
 
-    def through_assembly(self, value: Value, register: str) -> Call:
-        """The same value, by way of empty assembly, through which LLVM cannot see."""
-        callee = values.Opaque(types.Pointer(0), "asm", f'asm "", "={register},0"')
+    def through_assembly(self, value: Value, register: str, *, is_volatile: bool = False) -> Call:
+        """The same value, by way of empty assembly, through which LLVM cannot see.
+
+        Volatile assembly also stays where it is, and is never merged with its like.
+        """
+        text = f'asm{" sideeffect" * is_volatile} "", "={register},0"'
+        callee = values.Opaque(types.Pointer(0), "asm", text)
         call = Call(callee, types.Signature(value.type, [value.type]), [value])
-        call.attributes = Attributes(["nounwind", "willreturn", "memory(none)"])
+        effects = "convergent" if is_volatile else "memory(none)"
+        call.attributes = Attributes(["nounwind", "willreturn", effects])
         return self.add(call)
 
     def variable(self, type_: Type, space: int = 0, alignment: int | None = None) -> Value:

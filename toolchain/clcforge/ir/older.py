@@ -8,11 +8,13 @@ sources, and is not a translator for any IR.
 import re
 from collections.abc import Callable
 
-from clcforge.ir import rewriting, values
+from clcforge.ir import rewriting, types, values
 from clcforge.ir.attributes import Attributes
+from clcforge.ir.builder import Builder
+from clcforge.ir.instructions import Call, intrinsic_name
 from clcforge.ir.module import Module
 from clcforge.ir.text import headers, tokens
-from clcforge.ir.values import Constant
+from clcforge.ir.values import Constant, Value
 
 _ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
 _FAST_MATH = "(?: (?:fast|reassoc|nnan|ninf|nsz|arcp|contract|afn))+"
@@ -37,6 +39,19 @@ _SIZELESS_LIFETIMES = 22
 _EXPECTED_WEIGHTS = 19
 _SPLATS = 18
 _DYNAMIC_DENORMALS = 17
+_BALLOTS_WIDER_THAN_A_WAVE = 17
+_CONVERGENT_CALLS_KEPT_APART = 17
+
+# AMD's intrinsics between lanes, and the position of the operand that a lane contributes.
+_BETWEEN_LANES = {
+    "llvm.amdgcn.ds.bpermute": 1,
+    "llvm.amdgcn.ds.swizzle": 0,
+    "llvm.amdgcn.icmp": 0,
+    "llvm.amdgcn.permlanex16": 1,
+    "llvm.amdgcn.readfirstlane": 0,
+    "llvm.amdgcn.readlane": 0,
+    "llvm.amdgcn.update.dpp": 1,
+}
 
 # A pattern for an intrinsic's whole name, and the earlier name of the same operation.
 _INTRINSICS = (
@@ -88,6 +103,10 @@ def text_for(module: Module, version: int) -> str:
         rewriting.replace_intrinsics(module, markers, "", lambda *_: rewriting.REMOVED)
     if version < _SPLATS:
         _spell_out_splats(module)
+    if version < _BALLOTS_WIDER_THAN_A_WAVE:
+        rewriting.replace_intrinsics(module, ["llvm.amdgcn.ballot"], "vote", _as_comparison)
+    if version < _CONVERGENT_CALLS_KEPT_APART:
+        _keep_lane_operations_apart(module)
     _replace_intrinsics(module, version)
     for since, part, earlier in _DATA_LAYOUTS:
         if version < since:
@@ -141,6 +160,25 @@ def _spell_out_splats(module: Module) -> None:
             assert variable.initialiser is not None
             variable.initialiser = variable.initialiser.mapped(spelled_out)
             module.add(variable)
+
+
+def _as_comparison(ballot: Call, builder: Builder) -> Value:
+    """The same bits from `llvm.amdgcn.icmp`, whose result may have any width."""
+    holds = builder.cast("zext", ballot.arguments[0], types.I32)
+    zero, not_equal = (values.integer(types.I32, n) for n in (0, 33))
+    return builder.call(
+        ballot.type, f"llvm.amdgcn.icmp.{ballot.type}.i32", [holds, zero, not_equal]
+    )
+
+
+def _keep_lane_operations_apart(module: Module) -> None:
+    """LLVM 16 takes two calls with equal operands for one, whichever lanes are active in each."""
+    names = [s.name for s in module.intrinsics() if intrinsic_name(s.name) in _BETWEEN_LANES]
+    for function in module.edit(module.users_of(names)):
+        for call in function.calls(*names):
+            builder, position = Builder(function, call, "own"), _BETWEEN_LANES[call.intrinsic]
+            own = builder.through_assembly(call.arguments[position], "v", is_volatile=True)
+            call.set_operand(1 + position, own)
 
 
 def _replace_intrinsics(module: Module, version: int) -> None:
