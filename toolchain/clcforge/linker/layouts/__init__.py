@@ -74,6 +74,8 @@ def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
     yield "amdgcn/bitcode/ocml.bc", writer.library(ocml)
     for name, path in {"ockl": ockl, "opencl": opencl}.items():
         module = module_in(path.read_bytes(), path)
+        if name == "opencl" and writer.version < 20:
+            rocm.add_older_names(module)
         code_object.refuse_older(module)
         yield f"amdgcn/bitcode/{name}.bc", writer.written(module)
     for module in rocm.small_modules():

@@ -1,10 +1,13 @@
-"""The small files of ROCm's folder. A compiler sets a mode by linking the one that defines it."""
+"""What ROCm's folder has besides our libraries: small files that set the modes, and older names."""
 
 from collections.abc import Iterator, Mapping
 
+from clcforge.catalog.mangler import opencl_type
+from clcforge.interfaces import OPENCL
 from clcforge.ir import types, values
 from clcforge.ir.function import Variable
 from clcforge.ir.module import Module
+from clcforge.mangling import MangledName, MangledType, mangle
 from clcforge.targets import AMDGCN, isa_version
 
 # The stem of each pair of `_on` and `_off` files, and its constant.
@@ -21,7 +24,7 @@ _OTHER_CPUS = "600 601 602 700 701 702 703 704 705 801 802 803 805 810 940 941"
 
 
 def small_modules() -> Iterator[Module]:
-    """Each is named as its file is."""
+    """Each is named as its file is. A compiler sets a mode by linking the one that defines it."""
     yield _module("hip", {})  # clang wants the file, and calls nothing in it
     for stem, name in _SWITCHES.items():
         for value, state in enumerate(("off", "on")):
@@ -35,6 +38,29 @@ def small_modules() -> Iterator[Module]:
     for cpu in (*_OTHER_CPUS.split(), *(each.removeprefix("gfx") for each in AMDGCN.cpus)):
         number = values.Integer(types.I32, isa_version(f"gfx{cpu}"))
         yield _module(f"oclc_isa_version_{cpu}", {"ISA_version": number})
+
+
+def add_older_names(opencl: Module) -> None:
+    """Before version 20, clang wrote a generic pointer's address space, 0, into a symbol.
+
+    The newer names stay, because a snapshot of version 20 may call either.
+    """
+    for each in OPENCL.exports():
+        parameters = [opencl_type(p, AMDGCN.spaces) for p in each.signature.parameters]
+        newer, older = (
+            mangle(MangledName((), each.name, tuple(listed)))
+            for listed in (parameters, map(_with_space, parameters))
+        )
+        if older != newer and opencl.defines(newer):
+            copy = opencl[newer].parse_function(alloca_space=AMDGCN.spaces.private)
+            copy.name = older
+            opencl.add(copy)
+
+
+def _with_space(type_: MangledType) -> MangledType:
+    if type_.text != "P" or type_.inner is None or type_.inner.text.startswith("U"):
+        return type_
+    return type_._replace(inner=type_.inner._replace(text=f"U3AS0{type_.inner.text}"))
 
 
 def _module(name: str, constants: Mapping[str, values.Integer]) -> Module:
