@@ -5,7 +5,8 @@ import sys
 import pytest
 from hypothesis import settings
 
-from support.tools import ROOT
+from support.tools import ROOT, missing
+from tools.simulator.errors import MissingTool
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,6 +21,18 @@ def pytest_collection_modifyitems(config, items):
         absent = [item for item in items if item.get_closest_marker("nvidia_gpu")]
         config.hook.pytest_deselected(items=absent)
         items[:] = [item for item in items if not item.get_closest_marker("nvidia_gpu")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """Any test that runs AMD's code needs the disassembler, however it reaches the simulator."""
+    try:
+        return (yield)
+    except MissingTool as failure:
+        missing(str(failure))
+
+
+pytest_runtest_setup = pytest_runtest_call
 
 
 @pytest.fixture(scope="session")

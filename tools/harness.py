@@ -1,10 +1,10 @@
-"""Calling builtins over arrays on this CPU, for the tests, the sweeps and the benchmarks.
+"""Calling builtins over arrays, for the tests, the sweeps and the benchmarks.
 
-    calls = Calls(OPENCL.of(builtin))
+    calls = Calls(OPENCL.of(builtin), target="gfx942")
     (result,) = calls.run(function, x, y)
 
-A call is compiled as `void loop(long count, inputs..., result, further outputs...)`. For a GPU
-target, the GPU's own code runs over models of its instructions.
+For this CPU, a call is compiled as `void loop(long count, inputs..., result, further outputs...)`.
+For a GPU it is a kernel, whose machine code runs in the simulator.
 """
 
 import ctypes
@@ -21,13 +21,15 @@ from clcforge.catalog.types import BOOL, SIZE_T, VOID, Parameter, Pointer, Type
 from clcforge.host.arguments import DTYPES, address
 from clcforge.interfaces.model import Export
 from clcforge.ir.llvm.jit import Loaded
-from clcforge.ir.module import Module
+from tools import gpus, simulator
 from tools.accuracy import emulation
 from tools.accuracy.formats import Array
+from tools.simulator import Errors
 
 LANGUAGE = "-cl-std=CL3.0"
 HALF = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
 _STORED_AS: Mapping[Parameter, Type] = {BOOL: Type("uchar"), SIZE_T: Type("ulong")}
+_GROUP = 256
 _ROLLED = "#pragma clang loop unroll(disable) vectorize(disable)"
 
 
@@ -93,50 +95,79 @@ class Loop(NamedTuple):
         outputs = [n for n in parameters if self.operands[n].is_output]
         return [*(n for n in parameters if n not in outputs), result, *outputs]
 
+    def parameters(self, space: str = "global") -> str:
+        return ", ".join(f"{space} {self.operands[n].spelling} *a{n}" for n in self.arrays)
+
+    @property
+    def body(self) -> str:
+        """The statement, on element `i` of each array."""
+        return self.statement.format(*(f"a{n}[i]" for n in range(len(self.operands))))
+
     def source(self, space: str = "global") -> str:
-        arrays = ", ".join(f"{space} {self.operands[n].spelling} *a{n}" for n in self.arrays)
-        statement = self.statement.format(*(f"a{n}[i]" for n in range(len(self.operands))))
         return (
-            f"{self.declaration}\nvoid {self.name}(long count, {arrays}) {{\n{_ROLLED}\n"
-            f"  for (long i = 0; i < count; i++) {{ {statement} }}\n}}\n"
+            f"{self.declaration}\nvoid {self.name}(long count, {self.parameters(space)}) {{\n"
+            f"{_ROLLED}\n  for (long i = 0; i < count; i++) {{ {self.body} }}\n}}\n"
+        )
+
+    def kernel(self) -> str:
+        """One work-item for each turn of the loop, and no more than `count`."""
+        return (
+            f"{self.declaration}\nkernel void {self.name}({self.parameters()}, uint count) {{\n"
+            f"  size_t i = get_global_id(0);\n  if (i < count) {{ {self.body} }}\n}}\n"
         )
 
 
 class Code(Loaded):
     """An object file for this CPU, whose functions take arrays and `long` and return nothing."""
 
-    def __init__(self, object_file: bytes, names: Iterable[str], is_modelled: bool = False) -> None:
-        super().__init__(object_file, [*names, *[emulation.ERROR_PATTERN] * is_modelled])
-        self.is_modelled = is_modelled
+    errors = (Errors.NONE,)  # it has no approximate instructions
+
+    def __init__(self, object_file: bytes, names: Iterable[str]) -> None:
+        super().__init__(object_file, names)
         self.digest = hashlib.sha256(object_file).hexdigest()
 
     @classmethod
     def compiled(
         cls, source: str, names: Iterable[str], target: str = "host", options: Sequence[str] = ()
     ) -> "Code":
-        """From OpenCL C."""
+        """From OpenCL C. What is linked for spirv64 is then moved to this CPU."""
         options = [LANGUAGE, *options]
         if target == "host":
             return cls(clcforge.compile(HALF + source, target, options=options, emit="bin"), names)
-        text = clcforge.compile(HALF + source, target, options=options, emit="ll").decode()
-        return cls(emulation.for_host(Module.parse(text)), names, is_modelled=True)
+        text = clcforge.compile(HALF + source, target, options=options, emit="ll")
+        return cls(emulation.for_host(text), names)
 
     def call(self, name: str, *arguments: Any) -> None:
         words = [address(each) if isinstance(each, np.ndarray) else each for each in arguments]
         ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(words))(self.address(name))(*words)
 
-    def set_errors(self, pattern: int) -> None:
-        """Choose how the models err: see hardware.cl."""
-        ctypes.c_uint.from_address(self.address(emulation.ERROR_PATTERN)).value = pattern
+    def run(self, loop: Loop, count: int, arrays: Sequence[Array], _errors: Errors) -> None:
+        self.call(loop.name, count, *arrays)
+
+
+class GpuCode:
+    """PTX or a code object, which has a `Loop.kernel` for each loop."""
+
+    errors = tuple(Errors)
+
+    def __init__(self, code: bytes) -> None:
+        self.program = simulator.load(code)
+        self.digest = hashlib.sha256(code).hexdigest()
+
+    def run(self, loop: Loop, count: int, arrays: Sequence[Array], errors: Errors) -> None:
+        whole_groups = count + -count % _GROUP
+        self.program[loop.name](whole_groups, _GROUP, *arrays, np.uint32(count), errors=errors)
 
 
 @dataclass(frozen=True)
 class Runner:
-    code: Code
+    code: Code | GpuCode
     loop: Loop
+    errors: Errors = Errors.NONE
 
     @property
     def address(self) -> int:
+        assert isinstance(self.code, Code), "a GPU's code has no address on this CPU"
         return self.code.address(self.loop.name)
 
     @property
@@ -162,7 +193,7 @@ class Runner:
             array[:, : operand.width] = np.resize(given, (count, operand.width))
         for array in arrays[len(taken) :]:
             array.view(np.uint8).fill(0xA5)  # so that a missing store shows
-        self.code.call(self.loop.name, count, *arrays)
+        self.code.run(self.loop, count, arrays, self.errors)
         outputs = zip(arrays[len(taken) :], operands[len(taken) :], strict=True)
         return [a[:, : each.width].reshape(-1)[: missing or None] for a, each in outputs]
 
@@ -177,13 +208,21 @@ class Calls:
         target: str = "host",
         header: str = "",
     ) -> None:
+        """The target is `host`, `spirv64`, or the name of a `Gpu`."""
         self._loops = {
             each: each if isinstance(each, Loop) else Loop.calling(f"loop{n}", *each[:2])
             for n, each in enumerate(dict.fromkeys(functions))
         }
-        source = header + "".join(each.source() for each in self._loops.values())
-        names = [each.name for each in self._loops.values()]
-        self.code = Code.compiled(source, names, target, options)
+        loops = self._loops.values()
+        self.code: Code | GpuCode
+        if gpus.is_gpu(target):
+            source = HALF + header + "".join(each.kernel() for each in loops)
+            self.code = GpuCode(gpus.Gpu(target).compile(source, [LANGUAGE, *options]))
+        else:
+            source = header + "".join(each.source() for each in loops)
+            self.code = Code.compiled(source, [each.name for each in loops], target, options)
 
-    def run(self, function: Export | Loop, *inputs: Array) -> list[Array]:
-        return Runner(self.code, self._loops[function])(*inputs)
+    def run(
+        self, function: Export | Loop, *inputs: Array, errors: Errors = Errors.NONE
+    ) -> list[Array]:
+        return Runner(self.code, self._loops[function], errors)(*inputs)

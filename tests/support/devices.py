@@ -1,4 +1,4 @@
-"""Running one kernel on the host, with any sub-group size, or as real PTX on an NVIDIA GPU."""
+"""Running a kernel on the host with any sub-group size, in the simulator, or on an NVIDIA GPU."""
 
 import functools
 import tempfile
@@ -10,6 +10,7 @@ import pytest
 
 import clcforge
 from support.tools import need, run
+from tools import gpus, simulator
 from tools.harness import HALF
 
 OPTIONS = ("-cl-std=CL3.0",)
@@ -35,6 +36,38 @@ FROM_CLANG = pytest.param(Device("host", 8, "-O2"), id="host8-clang-O2")
 
 def hosts(*widths):
     return [pytest.param(Device("host", width), id=f"host{width}") for width in widths]
+
+
+class SimulatedGpu(NamedTuple):
+    """Stands where a `Device` does."""
+
+    name: str  # of a `gpus.Gpu`
+    options: tuple[str, ...] = ()
+
+    @property
+    def gpu(self):
+        return gpus.Gpu(self.name)
+
+    @property
+    def width(self):
+        return self.gpu.width
+
+    def program(self, source):
+        return _simulated_program(self, HALF + source)
+
+
+def simulated(*names, marks=()):
+    return [pytest.param(SimulatedGpu(name), id=name, marks=marks) for name in names]
+
+
+def every_gpu():
+    """The names of the main GPUs, and of the others as slow parameters."""
+    return [*gpus.MAIN, *(pytest.param(name, marks=pytest.mark.slow) for name in gpus.FURTHER)]
+
+
+@functools.lru_cache(maxsize=16)
+def _simulated_program(device, source):
+    return simulator.load(device.gpu.compile(source, [*OPTIONS, *device.options]))
 
 
 @functools.cache

@@ -1,14 +1,14 @@
-"""float builtins in loops, on this CPU or as a GPU's code over models of its instructions.
+"""float builtins in loops, on this CPU or as a GPU's code in the simulator.
 
 NumPy's doubles are the reference: they have 29 bits more than the bounds here need.
 """
 
 import numpy as np
 
-from tools.accuracy import modelled
+from tools import gpus
 from tools.harness import Calls, Loop, Operand
 
-TARGETS = ("host", *modelled.TARGETS)
+TARGETS = ("host", *gpus.MAIN)
 TINY, HUGE = 2.0**-126, float(np.finfo(np.float32).max)
 COUNT = 40_000
 _FLOAT = Operand("float", np.float32)
@@ -27,11 +27,8 @@ def float_expressions(expressions, target, options=()):
     calls = Calls(loops.values(), options, target)
 
     def run(name, x, y=None):
-        arrays, rows = [np.array(each, np.float32) for each in (x, x if y is None else y)], []
-        for pattern in range(modelled.ERROR_PATTERNS if calls.code.is_modelled else 1):
-            if calls.code.is_modelled:
-                calls.code.set_errors(pattern)
-            rows += calls.run(loops[name], *arrays)
+        arrays = [np.array(each, np.float32) for each in (x, x if y is None else y)]
+        rows = [calls.run(loops[name], *arrays, errors=each)[0] for each in calls.code.errors]
         return np.array(rows, float)
 
     return run

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from clcforge import Error
 from clcforge.targets import HOST
-from tools import pages
-from tools.accuracy import functions, loops, modelled, report, sweep
+from tools import gpus, pages
+from tools.accuracy import functions, loops, report, simulated, sweep
 from tools.accuracy.formats import FORMATS
 from tools.accuracy.measure import measure
 from tools.accuracy.records import Store
@@ -25,9 +25,9 @@ def _measure(options: argparse.Namespace) -> bool:
         if options.target == HOST.name:
             verdict = measure(function, loops.on_host(function), options.count, options.seed)
         else:
-            code = modelled.Modelled([function], options.target)
-            function = code.with_allowance(function)
-            verdict = code.measure(function, options.count, options.seed)
+            code = simulated.compiled([function], options.target)
+            on_gpu = simulated.Simulated(function, options.target, code)
+            function, verdict = on_gpu.function, on_gpu.measure(options.count, options.seed)
         holds = verdict.holds(function.bound)
         all_hold &= holds
         mark = "ok  " if holds else "FAIL"
@@ -66,9 +66,9 @@ def _parser() -> argparse.ArgumentParser:
     quick.add_argument("--seed", type=positive, default=0, help="for other samples")
     quick.add_argument(
         "--target",
-        choices=sweep.TARGETS,
+        choices=[*sweep.TARGETS, *gpus.FURTHER],
         default=HOST.name,
-        help="a GPU's code runs on this CPU, against models of its hardware",
+        help="a GPU's machine code runs in the simulator",
     )
     long.add_argument("--target", action="append", choices=sweep.TARGETS, help="default: all")
     long.add_argument("--count", type=positive, help="only so many samples, of floats too")

@@ -2,8 +2,10 @@
 // One lane of AVX-512's instructions, from the "Operation" sections and the tables of special cases
 // in Intel's Software Developer's Manual, volume 2. MXCSR is at its default. A float lane is
 // widened, which is exact. None of this calls the library, whose functions are under test.
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define LANE static __attribute__((noinline)) double
 
+static inline bool is_regular(double x) { return x != 0 && __builtin_fabs(x) < INFINITY; }
 static inline double two_to(long n) { return as_double((n + 1023) << 52); }
 
 LANE vgetexp(double x) {

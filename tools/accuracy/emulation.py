@@ -1,52 +1,52 @@
-"""Running a GPU's code on this CPU, with models in the place of its hardware.
+"""Running code that was linked for AVX-512 or for spirv64 on a CPU that may have neither.
 
-The code has been linked and optimised for the GPU. Each hardware intrinsic that is left is
-renamed to its model, and the result is linked again for the host.
+Each of AVX-512's intrinsics is renamed to its model, and the result is linked again for the host.
 """
 
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 import clcforge
 from clcforge import Error, targets
-from clcforge.ir import rewriting, types, values
+from clcforge.ir import types
 from clcforge.ir.attributes import Attributes
-from clcforge.ir.builder import Builder
-from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.linking.retarget import Retargeter
 from clcforge.ir.module import Module
-from tools.accuracy import hardware
 
-ERROR_PATTERN = "error_pattern"  # the variable that chooses how the models err
-
-_HELPERS = [Path(__file__).with_name(name) for name in ("hardware.cl", "avx512.cl")]
-_MODELS = hardware.APPROXIMATE | hardware.EXACT
-_PORTABLE = tuple(f"llvm.{name}." for name in hardware.PORTABLE.split())
-_NO_CODE = 'asm "", "=v,0"'  # with which amdgcn keeps two operations apart
-_C_TYPES = {"i1": "bool", "i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+_C_TYPES = {"i8": "char", "i16": "short", "i32": "int"}
 
 
-def hardware_intrinsics(names: Iterable[str]) -> set[str]:
-    intrinsics = (name for name in names if name.startswith("llvm."))
-    return {name for name in intrinsics if name in _MODELS or not f"{name}.".startswith(_PORTABLE)}
+def _each_lane(call: str, kept: str, mask: str, scalar: str, lanes: int) -> str:
+    """`call` has `#` for the lane. Where its bit of the mask is clear, a lane is `kept`'s."""
+    lane = f"({scalar})({mask} >> 0x# & 1 ? {call} : {kept}.s#)"
+    return f"({scalar}{lanes})({', '.join(lane.replace('#', f'{n:x}') for n in range(lanes))})"
 
 
-def for_host(module: Module) -> bytes:
-    """An object file for this CPU from a GPU's module, which is used up."""
-    if module.triple == targets.AMDGCN.triple:
-        _name_loose_roots(module)
-    for edited in module.edit(each for each in module.functions() if each.may_hold(_NO_CODE)):
-        empty = [each for each in edited.calls() if _is_empty(each)]
-        rewriting.replace(edited, empty, "", lambda call, _: call.operands[1])
-    for function in module.functions():
-        if function.may_hold(" asm ", "!fpmath", " afn ", " arcp ", " fast "):
-            for each in filter(_hides_hardware, function.parse_function().instructions()):
-                place = f"{each.opcode} in {function.name}"
-                raise Error(f"this has no model; call an intrinsic instead: {place}")
-    used = sorted(hardware_intrinsics(module.reachable(*(f.name for f in module.functions()))))
+# Each is an OpenCL C expression of `a`, `b` and so on, over the functions in avx512.cl.
+_MODELS = {
+    **{
+        f"llvm.x86.avx512.mask.{name}.{suffix}.{bits}": _each_lane(*operands, scalar, bits // size)
+        for name, operands in {
+            "scalef": ("vscalef(a.s#, b.s#)", "c", "d"),
+            "getexp": ("vgetexp(a.s#)", "b", "c"),
+            "getmant": ("vgetmant(a.s#, b)", "c", "d"),
+        }.items()
+        for suffix, scalar, size in (("ps", "float", 32), ("pd", "double", 64))
+        for bits in (256, 512)
+    },
+    # The host has no such instruction, so its library's function stands in.
+    **{f"llvm.fma.{type_}": "fma(a, b, c)" for type_ in ("f16", "v2f16")},
+}
+
+
+def for_host(text: bytes) -> bytes:
+    """An object file for this CPU, from the IR of a linked module."""
+    module = Module.parse(text.decode())
+    reached = module.reachable(*(each.name for each in module.functions()))
+    used = sorted(name for name in reached if name in _MODELS or name.startswith("llvm.x86.avx512"))
     if missing := [name for name in used if name not in _MODELS]:
-        raise Error(*(f"{name} has no model: add one to {hardware.__name__}" for name in missing))
+        raise Error(*(f"{name} has no model: add one to {__name__}" for name in missing))
     models = "".join(_definition(name, module[name].signature) for name in used)
     move_to_host(module, {name: _model_name(name) for name in used}, Attributes(["nounwind"]))
     return clcforge.link([str(module).encode(), _compiled(models)], targets.HOST.name, opt=1)
@@ -62,33 +62,10 @@ def move_to_host(module: Module, models: Mapping[str, str], attributes: Attribut
     Retargeter(dict.fromkeys(range(10), 0), ("amdgpu_gfx",)).retarget(module)
     module.triple, module.data_layout = targets.HOST.triple, targets.HOST.data_layout
     for symbol in module.symbols():
-        if symbol.is_function:  # its attributes name the GPU and its features
+        if symbol.is_function:  # its attributes name the other CPU and its features
             module.set_attributes(symbol.name, attributes)
     for name in module.metadata_names():
         module.set_named_metadata(name, [])
-
-
-def _name_loose_roots(module: Module) -> None:
-    def named(call: Instruction, builder: Builder) -> Instruction | None:
-        if "afn" not in call.flags:
-            return None
-        return builder.call(call.type, hardware.LOOSE_SQRT, call.operands[1:])
-
-    for function in module.edit(module.users_of(["llvm.sqrt.f32"])):
-        rewriting.replace(function, function.calls("llvm.sqrt.f32"), "root", named)
-
-
-def _is_empty(call: Call) -> bool:
-    return isinstance(call.callee, values.Opaque) and call.callee.spelling == _NO_CODE
-
-
-def _hides_hardware(instruction: Instruction) -> bool:
-    """Whether it lets a back end choose an approximation that no intrinsic shows."""
-    is_assembly = instruction.opcode == "call" and isinstance(
-        instruction.operands[0], values.Opaque
-    )
-    is_loose = not {"afn", "arcp"}.isdisjoint(instruction.flags)
-    return is_assembly or is_loose or "fpmath" in instruction.metadata
 
 
 def _model_name(intrinsic: str) -> str:
@@ -108,8 +85,8 @@ def _definition(intrinsic: str, signature: types.Signature) -> str:
 
 @functools.cache
 def _compiled(models: str) -> bytes:
-    """In the C calling convention, which the GPU's module uses."""
-    source = "".join(path.read_text() for path in _HELPERS) + models
+    """In the C calling convention, which the moved module uses."""
+    source = Path(__file__).with_name("avx512.cl").read_text() + models
     options = ["-cl-std=CL3.0"]
     text = clcforge.compile(source, targets.HOST.name, options=options, emit="ll", opt=0)
     module = Module.parse(text.decode())

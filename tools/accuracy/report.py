@@ -5,8 +5,8 @@ from pathlib import Path
 
 from clcforge import Error
 from clcforge.targets import HOST
-from tools import pages
-from tools.accuracy import functions, modelled, sweep
+from tools import gpus, pages
+from tools.accuracy import functions, sweep
 from tools.accuracy.float_rules import BF16_RULES
 from tools.accuracy.formats import DOUBLE, FLOAT
 from tools.accuracy.functions import Function
@@ -58,20 +58,20 @@ def _exact_table(store: Store, chosen: Sequence[Function]) -> str:
         rows.append([f"`{function.name}`", function.form.name, *map(_exactness, records)])
     for name in BF16_RULES:
         swept = _exactness(store.get(name, FLOAT.name, HOST.name))
-        rows.append([f"`{name}`", FLOAT.name, swept, *("-" for _ in modelled.TARGETS)])
-    targets = [HOST.name, *(f"{target}, modelled" for target in modelled.TARGETS)]
+        rows.append([f"`{name}`", FLOAT.name, swept, *("-" for _ in gpus.MAIN)])
+    targets = [HOST.name, *(f"{target}, simulated" for target in gpus.MAIN)]
     return pages.table(["function", "type", *targets], rows)
 
 
-def _modelled_table(store: Store, chosen: Sequence[Function]) -> str:
+def _simulated_table(store: Store, chosen: Sequence[Function]) -> str:
     rows = []
     for function in chosen:
         row = [f"`{function.name}`", function.form.name]
-        for target in modelled.TARGETS:
+        for target in gpus.MAIN:
             record = store.get(function.name, function.form.name, target)
             row += [_worst(record), f"{record.bound:g}" if record else "-"]
         rows.append([*row, _specified(function)])
-    columns = [each for target in modelled.TARGETS for each in (f"{target}, modelled", "bound")]
+    columns = [each for target in gpus.MAIN for each in (f"{target}, simulated", "bound")]
     return pages.table(["function", "type", *columns, "specification"], rows)
 
 
@@ -79,10 +79,10 @@ def _plot(store: Store, chosen: Sequence[Function], path: Path) -> None:
     with pages.figure(path, 2, height=6.5) as panels:
         for panel, form in zip(panels, (FLOAT, DOUBLE), strict=True):
             shown = [function for function in chosen if function.form is form]
-            for target, marker in zip(sweep.TARGETS, "o+x", strict=True):
+            for target, marker in zip(sweep.TARGETS, "o+x1", strict=True):
                 records = (store.get(function.name, form.name, target) for function in shown)
                 worst = [record.verdict.worst if record else float("nan") for record in records]
-                label = target if target == HOST.name else f"{target}, modelled"
+                label = target if target == HOST.name else f"{target}, simulated"
                 panel.plot(worst, marker, label=label)
             allowed = [each.builtin.spec_ulp.get(form.name, float("nan")) for each in shown]
             panel.plot(allowed, "_", color="black", markersize=12, label="specification")
@@ -91,7 +91,7 @@ def _plot(store: Store, chosen: Sequence[Function], path: Path) -> None:
             panel.set_xticks(range(len(shown)), [f.name for f in shown], rotation=60, ha="right")
             panel.set(ylabel=f"worst error in {form.name}, ulp")
             panel.grid(axis="y", linewidth=0.3)
-        panels[0].legend(ncols=4, loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
+        panels[0].legend(ncols=5, loc="lower left", bbox_to_anchor=(0, 1), frameon=False)
 
 
 def _where(processors: Sequence[str]) -> str:
@@ -115,9 +115,9 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
         f"![The worst error of each function]({picture.name})",
         "### On the host",
         _host_table(store, inexact),
-        "### On GPUs, modelled",
-        f"The worst over the edges and {sweep.MODELLED_SAMPLES:,} samples, or over every half.",
-        _modelled_table(store, inexact),
+        "### On GPUs, simulated",
+        f"The worst over the edges and {sweep.SIMULATED_SAMPLES:,} samples, or over every half.",
+        _simulated_table(store, inexact),
         "### Exact and correctly rounded functions",
         "Each result is compared bit for bit.",
         _exact_table(store, [function for function in chosen if function.is_exact]),
@@ -130,13 +130,13 @@ def _extended(store: Store, chosen: Sequence[Function]) -> list[str]:
         records = [store.get(function.name, function.form.name, each) for each in sweep.TARGETS]
         row = [f"`{function.name}`", function.form.name, _inputs(records[0]) if records[0] else "-"]
         rows.append([*row, *map(_worst, records), f"{function.bound:g}"])
-    targets = [HOST.name, *(f"{target}, modelled" for target in modelled.TARGETS)]
+    targets = [HOST.name, *(f"{target}, simulated" for target in gpus.MAIN)]
     return [
         "## Results of the functions that OpenCL lacks",
         _where(_processors(store, chosen)),
         pages.paragraph(
             "Unless the host's inputs are `all`, its figure is the worst over the edges and so many"
-            f" samples. Each model had the edges and {sweep.MODELLED_SAMPLES:,} samples."
+            f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples."
         ),
         pages.table(["function", "type", "host's inputs", *targets, "our bound"], rows),
     ]

@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from clcforge import Error
 from clcforge.targets import HOST
-from tools import pages
-from tools.accuracy import every_float, functions, loops, modelled
+from tools import gpus, pages
+from tools.accuracy import every_float, functions, loops, simulated
 from tools.accuracy.float_rules import BF16_RULES
 from tools.accuracy.formats import FLOAT, FORMATS, HALF
 from tools.accuracy.functions import Function, arguments_of
@@ -21,8 +21,8 @@ from tools.accuracy.records import Record, Store
 from tools.harness import Runner
 
 SAMPLES = 10**7
-MODELLED_SAMPLES = 2 * 10**5
-TARGETS = (HOST.name, *modelled.TARGETS)
+SIMULATED_SAMPLES = 2 * 10**5
+TARGETS = (HOST.name, *gpus.MAIN)
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ def _checks(task: Task) -> Iterator[_Check]:
     if task.target == HOST.name:
         yield from (_on_host(function, task.samples) for function in forms)
         return
-    code = modelled.Modelled(forms, task.target)
-    for function in map(code.with_allowance, forms):
-        run = functools.partial(code.measure, function, MODELLED_SAMPLES)
-        key = f"{code.code.digest} {MODELLED_SAMPLES}"
-        yield _Check(function.form.name, key, function.bound, False, run)
+    code = simulated.compiled(forms, task.target)
+    for each in (simulated.Simulated(function, task.target, code) for function in forms):
+        run = functools.partial(each.measure, SIMULATED_SAMPLES)
+        key = f"{code.digest} {SIMULATED_SAMPLES}"
+        yield _Check(each.function.form.name, key, each.function.bound, False, run)
 
 
 def _on_host(function: Function, samples: int | None) -> _Check:

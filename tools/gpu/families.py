@@ -12,7 +12,7 @@ import numpy as np
 from clcforge.catalog.types import Type
 from tools.accuracy import formats
 from tools.accuracy.formats import Array
-from tools.gpu.plan import Plan, kernel_of
+from tools.gpu.plan import Plan
 from tools.harness import Loop, Operand, dtype
 
 _INTEGERS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong")
@@ -235,7 +235,7 @@ def add(plan: Plan) -> None:
             operands = (*map(Operand.of, call.operands), Operand.of(call.result, is_output=True))
             statement = f"{{{len(call.operands)}}} = {call.text};"
             loop = Loop(f"call{number}", operands, statement, call.declaration)
-            source += kernel_of(loop)
+            source += loop.kernel()
             given = [_operand(t, random, is_ordinary=call.tolerance > 0) for t in call.operands]
             with np.errstate(all="ignore"):
                 want = _as_array(call.true(*given), call.result)

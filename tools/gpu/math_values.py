@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import gmpy2
 import numpy as np
 
-from tools.accuracy import inputs, loops, modelled
+from tools.accuracy import inputs, loops, simulated
 from tools.accuracy.formats import Array, Number
 from tools.accuracy.functions import Function, results_of
 from tools.accuracy.references import AnyOf, is_prescribed, true_values
-from tools.gpu.plan import Plan, kernel_of
+from tools.gpu.plan import Plan
 from tools.gpu.run import Entry
 from tools.harness import dtype
 
@@ -28,11 +28,11 @@ def add(plan: Plan, functions: Sequence[Function], samples: int) -> list[Functio
             for each in functions
             if each.form == form
         }
-        ptx = plan.add_module(module, "".join(map(kernel_of, chosen.values()))).decode()
+        ptx = plan.add_module(module, "".join(each.kernel() for each in chosen.values())).decode()
         bodies = dict(re.findall(r"\.entry (\w+)(.*?)\n}", ptx, re.DOTALL))
         for function, loop in chosen.items():
             if ".approx" in bodies[loop.name]:
-                function = modelled.over_approximations(function, "nvptx64")
+                function = simulated.over_approximations(function, plan.cpu)
             bounded.append(function)
             given = _arguments(function, samples)
             bound = 0 if function.is_exact else function.bound

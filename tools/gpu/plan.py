@@ -23,16 +23,6 @@ def unwritten(like: Array) -> Array:
     return np.full(like.nbytes, 0xA5, np.uint8).view(like.dtype)
 
 
-def kernel_of(loop: harness.Loop) -> str:
-    """One work-item for each turn of the loop, and no more than `count`."""
-    arrays = ", ".join(f"global {loop.operands[n].spelling} *a{n}" for n in loop.arrays)
-    statement = loop.statement.format(*(f"a{n}[i]" for n in range(len(loop.operands))))
-    return (
-        f"{loop.declaration}\nkernel void {loop.name}({arrays}, uint count) {{\n"
-        f"  size_t i = get_global_id(0);\n  if (i < count) {{ {statement} }}\n}}\n"
-    )
-
-
 class Plan:
     def __init__(self, cpu: str) -> None:
         self.cpu = cpu
@@ -74,7 +64,7 @@ class Plan:
         outputs: Sequence[Entry],
         **details: Any,
     ) -> None:
-        """A check of `kernel_of(loop)`."""
+        """A check of `loop.kernel()`."""
         count = len(inputs[0]) // loop.operands[0].width
         arguments = [*inputs, *(unwritten(each["want"]) for each in outputs), np.uint32(count)]
         grid, expected = [-(-count // run.BLOCK)], dict(enumerate(outputs, len(inputs)))

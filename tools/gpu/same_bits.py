@@ -5,7 +5,7 @@ from collections.abc import Collection
 from clcforge import targets
 from tools import harness, portable
 from tools.accuracy.formats import FORMATS
-from tools.gpu.plan import Plan, kernel_of
+from tools.gpu.plan import Plan
 
 
 def add(plan: Plan, names: Collection[str], samples: int) -> None:
@@ -25,7 +25,7 @@ def _add_module(plan: Plan, mode: str, scalar: str, names: Collection[str], samp
     if not loops:
         return
     module, options = f"{mode}_{scalar}", [f"--math={mode}"]
-    plan.add_module(module, "".join(map(kernel_of, loops.values())), options)
+    plan.add_module(module, "".join(each.kernel() for each in loops.values()), options)
     on_host = harness.Calls(loops.values(), options)
     for each, loop in loops.items():
         given = portable.arguments(each, scalar, samples)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from typing import Any
 
 from clcforge import elf
 from clcforge.backends.request import Usage
@@ -12,17 +13,22 @@ _NOTE = struct.Struct("<III")
 
 
 def read(code_object: bytes) -> dict[str, Usage]:
-    import msgpack
-
     return {
         kernel[".name"]: Usage(
             registers=kernel[".vgpr_count"],
             scratch_bytes=kernel[".private_segment_fixed_size"],
             local_bytes=kernel[".group_segment_fixed_size"],
         )
-        for note in _metadata_notes(code_object)
-        for kernel in msgpack.unpackb(note, unicode_errors="surrogateescape")["amdhsa.kernels"]
+        for note in metadata(code_object)
+        for kernel in note["amdhsa.kernels"]
     }
+
+
+def metadata(code_object: bytes) -> list[dict[str, Any]]:
+    import msgpack
+
+    notes = _metadata_notes(code_object)
+    return [msgpack.unpackb(note, unicode_errors="surrogateescape") for note in notes]
 
 
 def _metadata_notes(code_object: bytes) -> Iterator[bytes]:

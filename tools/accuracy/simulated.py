@@ -1,0 +1,64 @@
+"""The math builtins of a GPU's library, measured on its machine code in the simulator."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from clcforge import targets
+from tools import harness
+from tools.accuracy import inputs, loops
+from tools.accuracy.functions import Function
+from tools.accuracy.judge import Verdict
+from tools.accuracy.measure import measure
+from tools.gpus import Gpu
+from tools.simulator import Errors
+
+# Bounds above 1 ulp in the CUDA C++ Programming Guide's table for float. It counts from the
+# correctly rounded result, which is up to half an ulp from the true one. `erf` keeps our own.
+_CUDA_ULP = {
+    **dict.fromkeys(("exp", "exp2", "exp10", "log10", "rsqrt", "cosh", "tanh"), 2.5),
+    **dict.fromkeys(("sin", "cos", "sincos", "asin", "acos", "atan"), 2.5),
+    **dict.fromkeys(("atan2", "sinh", "asinh", "atanh"), 3.5),
+    **dict.fromkeys(("tan", "acosh", "pow", "erfc"), 4.5),
+    "tgamma": 5.5,
+}
+
+
+def compiled(
+    functions: Sequence[Function], gpu: str, widths: Sequence[int] = (1,)
+) -> harness.GpuCode:
+    """Through our own driver."""
+    source = "".join(loops.loop(each, width).kernel() for each in functions for width in widths)
+    return harness.GpuCode(Gpu(gpu).compile(harness.HALF + source, [harness.LANGUAGE]))
+
+
+def over_approximations(function: Function, gpu: str) -> Function:
+    """Code that rests on a hardware approximation may err as much as its vendor's does."""
+    name, type_ = function.name, function.form.name
+    if not function.builtin.standard or function.is_exact or type_ == "half":
+        return function
+    vendor = _CUDA_ULP if (Gpu(gpu).target, type_) == (targets.NVPTX64, "float") else {}
+    allowed = vendor.get(name, 2)
+    allowed = min(allowed, function.builtin.spec_ulp.get(type_, allowed))
+    return dataclasses.replace(function, allowance=allowed)
+
+
+class Simulated:
+    """One function in a GPU's code. `function` has the bound that holds there."""
+
+    def __init__(self, function: Function, gpu: str, code: harness.GpuCode) -> None:
+        self._code, self._loop = code, loops.loop(function, 1)
+        before = code.program.approximations
+        self.runner()(*inputs.edges(function))
+        self._approximates = code.program.approximations > before
+        self.function = over_approximations(function, gpu) if self._approximates else function
+
+    def runner(self, errors: Errors = Errors.NONE) -> harness.Runner:
+        return harness.Runner(self._code, self._loop, errors)
+
+    def measure(self, count: int, seed: int = 0) -> Verdict:
+        """The worst over the ways of erring, which share the samples between them."""
+        ways, verdict = list(Errors) if self._approximates else [Errors.NONE], Verdict()
+        for n, errors in enumerate(ways):
+            share, own_seed = -(-count // len(ways)), seed + (n << 16)
+            verdict.add(measure(self.function, self.runner(errors), share, own_seed, direct=False))
+        return verdict
