@@ -87,6 +87,9 @@ class Backend:
     def prevent_contraction(self, library: Module) -> None:
         """For another compiler, which may be set to fuse every product that it can."""
 
+    def lay_out_variables(self, module: Module) -> None:
+        """For another compiler, whose code generator may misplace parts of an initialiser."""
+
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         """`added` are the declarations that the optimiser made."""
         parsed = session.load(module)

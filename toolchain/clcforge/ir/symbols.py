@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 # Dropped when nothing uses them.
 _DISCARDABLE = headers.LOCAL_LINKAGES | {"linkonce", "linkonce_odr", "available_externally"}
+_LONG_TEXT = 1 << 16
 _INTEGER_TYPE = re.compile(r"\bi(\d+)\b")
 
 
@@ -95,6 +96,22 @@ class Symbol:
     @property
     def is_externally_initialised(self) -> bool:
         return not self.is_function and "externally_initialized" in headers.qualifiers(self._text)
+
+    @property
+    def is_alias(self) -> bool:
+        return not self.is_function and headers.qualifiers(self._text)[-1] in ("alias", "ifunc")
+
+    @property
+    def holds_plain_numbers(self) -> bool:
+        """Whether it is a variable of C's number types, alone or in arrays, with no expression."""
+        return not self.is_function and headers.holds_plain_numbers(self._text)
+
+    @property
+    def is_large_table(self) -> bool:
+        """Whether it is a variable that is slow to parse, with no address and no expression."""
+        text = self._text
+        is_literal = text.rfind("@") == 0 and " (" not in text
+        return len(text) > _LONG_TEXT and is_literal and self.is_definition
 
     @property
     def is_local(self) -> bool:

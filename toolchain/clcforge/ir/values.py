@@ -107,6 +107,20 @@ class Real(Constant):
             return float(struct.unpack(">d", int(self.spelling, 16).to_bytes(8))[0])
         return float(self.spelling)
 
+    @property
+    def pattern(self) -> int:
+        """Its bits in memory."""
+        spelling, bits = self.spelling, self.type.float_bits
+        if bits == 128:  # the low word comes first
+            return int(spelling[19:] + spelling[3:19], 16)
+        if spelling.startswith(("0xH", "0xR", "0xK")):
+            return int(spelling[3:], 16)
+        number = self.number
+        if number == number:
+            return int.from_bytes(struct.pack({16: ">e", 32: ">f", 64: ">d"}[bits], number))
+        wide = int(spelling, 16)  # a conversion would quieten the NaN
+        return wide if bits == 64 else wide >> 63 << 31 | wide >> 29 & 2**31 - 1
+
     def _contents(self) -> object:
         return self.spelling
 

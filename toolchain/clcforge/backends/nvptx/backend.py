@@ -9,6 +9,7 @@ from clcforge.backends.request import KernelInfo, Request
 from clcforge.errors import Error
 from clcforge.ir import llvm
 from clcforge.ir.module import Module
+from clcforge.ir.symbols import Symbol
 from clcforge.mangling import shown
 from clcforge.passes import wide_integers, wide_operations
 from clcforge.targets import Target
@@ -74,6 +75,12 @@ class NvptxBackend(Backend):
     def prevent_contraction(self, library: Module) -> None:
         rounding.name_roundings(library)
 
+    def lay_out_variables(self, module: Module) -> None:
+        if variables := _with_layout(module):
+            from clcforge.backends.nvptx import initialisers  # which most plain links do not need
+
+            initialisers.for_any_printer(module, variables)
+
     @property
     def _widest_atomic(self) -> int:
         version = max(map(int, re.findall(r"\+ptx(\d+)", self.machine.features)))
@@ -85,10 +92,22 @@ class NvptxBackend(Backend):
 
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         if not self.request.makes_code:
+            self.lay_out_variables(module)
             return super().emit(session, module, added)
+        from clcforge.backends.nvptx import initialisers
+
         declared_ahead = cycles.cut(module)
-        ptx = session.load(module).emit(self.machine, assembly=True)
+        own = initialisers.for_our_printer(module, _with_layout(module))
+        ptx = initialisers.write_own(session.load(module).emit(self.machine, assembly=True), own)
         return Code(cycles.restore(ptx, declared_ahead), self._not_from_platform(added))
+
+
+def _with_layout(module: Module) -> list[Symbol]:
+    return [
+        each
+        for each in module.variables()
+        if not (each.holds_plain_numbers or each.is_alias or each.name.startswith("llvm."))
+    ]
 
 
 def _check_names(module: Module) -> None:

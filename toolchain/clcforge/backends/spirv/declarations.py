@@ -1,7 +1,5 @@
 """A module's types, plain constants and variables, each written once, when it is first needed."""
 
-import struct
-
 from clcforge.backends.spirv import assembly, integer_widths
 from clcforge.backends.spirv.assembly import Assembly, Literal, Operand, Unsupported, number
 from clcforge.backends.spirv.layout import Layouts
@@ -143,7 +141,7 @@ class Declarations:
         type_, type_id = constant.type, self.value_type(constant.type)
         if isinstance(constant, values.Real):
             bits = type_.float_bits
-            return self.once("Constant", [assembly.real(_pattern(constant), bits)], type_id)
+            return self.once("Constant", [assembly.real(constant.pattern, bits)], type_id)
         if not isinstance(type_, types.Integer):
             return self.once("ConstantNull", [], type_id)
         value = constant.unsigned if isinstance(constant, values.Integer) else 0
@@ -177,18 +175,3 @@ class Declarations:
             found = self._files[path] = out.new_id()
             out.sources.append(out.line("String", [assembly.string(path)], 0, found))
         return self._files[path]
-
-
-def _pattern(constant: values.Real) -> int:
-    """LLVM spells a float as the double that equals it, even if it is a NaN."""
-    spelling, type_ = constant.spelling, constant.type
-    assert isinstance(type_, types.Float)
-    if spelling.startswith("0xH"):
-        return int(spelling[3:], 16)
-    is_hex = spelling.startswith("0x")
-    wide = int(spelling, 16) if is_hex else int.from_bytes(struct.pack(">d", float(spelling)))
-    (value,) = struct.unpack(">d", wide.to_bytes(8))
-    if value == value:
-        return int.from_bytes(struct.pack({16: ">e", 32: ">f", 64: ">d"}[type_.bits], value))
-    sign, exponent = 1 << type_.bits - 1, (1 << type_.bits - 1) - (1 << type_.fraction_bits)
-    return (wide >> 63) * sign | exponent | (wide & 2**52 - 1) >> 52 - type_.fraction_bits

@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import llvmlite.binding as binding
@@ -27,6 +27,14 @@ class Machine(NamedTuple):
     cpu: str = ""
     features: str = ""
     opt: int = 3
+
+
+class Layout(NamedTuple):
+    """Of a type, in bytes."""
+
+    size: int  # with the padding that an array gives it
+    alignment: int
+    offsets: Sequence[int]  # of a struct's members
 
 
 @functools.cache
@@ -135,10 +143,12 @@ class Parsed:
                 if not local.name or local.name in taken:
                     local.name = "v."
 
-    def variable_size(self, name: str) -> int:
-        value_type = self._module.get_global_variable(name).global_value_type
-        with binding.create_target_data(self._module.data_layout) as layout:
-            return int(layout.get_abi_size(value_type))
+    def variable_layouts(self) -> Iterator[Layout]:
+        with binding.create_target_data(self._layout) as data:
+            for type_ in (each.global_value_type for each in self._module.global_variables):
+                members = list(type_.elements) if type_.is_struct else []
+                offsets = [data.get_element_offset(type_, n) for n in range(len(members))]
+                yield Layout(data.get_abi_size(type_), data.get_abi_alignment(type_), offsets)
 
     @property
     def _layout(self) -> str:
@@ -252,13 +262,19 @@ def assembled(text: str) -> bytes:
         return parsed.bitcode()
 
 
-def sizes(module: Module, measured: Sequence[Type]) -> list[int]:
-    """The size in bytes of each of a module's types, with the padding that an array gives it."""
-    if not measured:
-        return []
+def layouts(module: Module, measured: Iterable[Type]) -> dict[Type, Layout]:
+    """Of these types of a module, and of those within them."""
+    every = list(dict.fromkeys(part for each in set(measured) for part in each.walk()))
+    if not every:
+        return {}
     probe = Module(module.triple, module.data_layout)
     probe.entities = {key: text for key, text in module.entities.items() if key[0] == "%"}
-    variables = [f"@size.{n} = external global {type_}" for n, type_ in enumerate(measured)]
+    variables = [f"@probe.{n} = external global {type_}" for n, type_ in enumerate(every)]
     with Session() as session:
         parsed = session.parse("\n".join([str(probe), *variables]))
-        return [parsed.variable_size(f"size.{n}") for n in range(len(measured))]
+        return dict(zip(every, parsed.variable_layouts(), strict=True))
+
+
+def sizes(module: Module, measured: Sequence[Type]) -> list[int]:
+    found = layouts(module, measured)
+    return [found[each].size for each in measured]

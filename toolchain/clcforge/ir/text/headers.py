@@ -26,6 +26,10 @@ _STRING_IN_SECTION = re.compile(r'\] c("[^"]*"), section "([^"]*)"')
 _COMDAT = tokens.rewriter(rf"comdat(?:\(\${tokens.NAME}\))?", lambda _: "\0")
 _COMDAT_USE = re.compile(rf'"[^"]*"|(?<= )comdat(?:\((\${tokens.NAME})\))?(?=[ ,]|$)')
 _QUALIFIERS = re.compile(r"(?:\S+ )*?(global|constant|alias|ifunc) ")
+_TYPE_WORD = re.compile(rf"%{tokens.NAME}|ptr addrspace|\w+")
+_CLAUSE = re.compile(r'"[^"]*"|, (?:section|partition|code_model|comdat|align|(?:no_)?sanitize_|!)')
+_NUMBER = "i8|i16|i32|i64|float|double"
+_PLAIN_TYPE = re.compile(rf"{_NUMBER}|\[\d+ x (?:\[[1-9]\d* x )*(?:{_NUMBER}|half|bfloat)\]+")
 _POINTER = re.compile(r'"[^"]*"|(to )?\bptr(?: addrspace\((\d+)\))?')
 _BEFORE_GROUP = re.compile(r"( (local_)?unnamed_addr| addrspace\(\d+\))*")
 _GROUP = re.compile(r'"[^"]*"|(?<= )#\d+')
@@ -152,17 +156,52 @@ class Variable(NamedTuple):
 
 
 def variable(text: str) -> Variable:
-    first, *others = tokens.split(text[_lead(text).end() :], ",")
-    words = tokens.split(first, " ")
-    at = next(i for i, w in enumerate(words) if w in ("global", "constant", "alias", "ifunc"))
-    alignment = next((int(part[6:]) for part in others if part.startswith("align ")), None)
-    return Variable(words[at], leading_type(" ".join(words[at + 1 :])), alignment)
+    kind, start, end = _kind_and_type(text)
+    clauses = split_clauses(text)[1]
+    alignment = next((int(each[6:]) for each in clauses if each.startswith("align ")), None)
+    return Variable(kind, text[start:end], alignment)
+
+
+def _kind_and_type(text: str) -> tuple[str, int, int]:
+    """A variable's kind, and where its type starts and ends."""
+    lead = _QUALIFIERS.match(text, _lead(text).end())
+    assert lead
+    end = word.end() if (word := _TYPE_WORD.match(text, lead.end())) else lead.end()
+    if text.startswith(tuple("([{<"), end):
+        end = tokens.closing_bracket(text, end) + 1
+    return lead[1], lead.end(), end
+
+
+def typed_initialiser(text: str) -> str:
+    return split_clauses(text)[0][_kind_and_type(text)[1] :]
+
+
+def with_zeros(text: str) -> str:
+    """A variable with zeros for its initialiser."""
+    return ", ".join(
+        [f"{text[: _kind_and_type(text)[2]]} zeroinitializer", *split_clauses(text)[1]]
+    )
+
+
+def split_clauses(text: str) -> tuple[str, list[str]]:
+    """A variable up to the end of its initialiser, and what follows, such as `align 4`.
+
+    The initialiser may have millions of elements, so only a pattern steps over it.
+    """
+    at = next((each.start() for each in _CLAUSE.finditer(text) if each[0][0] == ","), len(text))
+    return text[:at], tokens.split(text[at:], ",")
 
 
 def qualifiers(text: str) -> list[str]:
     """A variable's words from its linkage to its kind, without reading its initialiser."""
     found = _QUALIFIERS.match(text, _lead(text).end())
     return found[0].split() if found else []
+
+
+def holds_plain_numbers(text: str) -> bool:
+    _, start, end = _kind_and_type(text)
+    has_no_expression = text.startswith(' c"', end) or " (" not in text
+    return has_no_expression and _PLAIN_TYPE.fullmatch(text, start, end) is not None
 
 
 def space(text: str) -> int:

@@ -33,10 +33,7 @@ def function(text: str, lookup: Lookup, alloca_space: int = 0) -> Function:
 
 
 def variable(text: str, lookup: Lookup) -> Variable:
-    first, *clauses = tokens.split(text, ",")
-    header = headers.variable(text)
-    if header.kind in ("alias", "ifunc"):
-        first += f", {clauses.pop(0)}"
+    (first, clauses), header = headers.split_clauses(text), headers.variable(text)
     parser = ConstantParser(first, lookup)
     name = tokens.name_of(parser.take())
     parser.expect("=")

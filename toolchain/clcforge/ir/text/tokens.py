@@ -21,7 +21,8 @@ _BARE_NAME = re.compile(r"[-a-zA-Z_.][-\w.]*", re.ASCII)
 _NUMBERED = "\0"
 _OPENING = re.compile(r'["(\[{<]')
 _NESTING = re.compile(rf"{_STRING}|[(\[{{<]|[)\]}}>]|[, ]")
-_NEEDS_ESCAPE = re.compile(rb"[^ !#-~]")
+_ESCAPED = [chr(n) if 32 <= n < 127 and n != ord('"') else f"\\{n:02X}" for n in range(256)]
+_ESCAPED[ord("\\")] = "\\\\"
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|\\)")
 
 
@@ -88,8 +89,7 @@ def _scan(text: str, start: int) -> Iterator[tuple[int, str, int]]:
 
 def quote(text: str) -> str:
     """`text` as an IR string, escaped as LLVM prints it."""
-    data = text.encode(errors="surrogateescape").replace(b"\\", b"\\\\")
-    return '"' + _NEEDS_ESCAPE.sub(lambda m: b"\\%02X" % m[0][0], data).decode() + '"'
+    return '"' + text.encode(errors="surrogateescape").decode("latin-1").translate(_ESCAPED) + '"'
 
 
 def unquote(token: str) -> str:
