@@ -9,7 +9,8 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from clcforge import targets
+from clcforge import backends, targets
+from clcforge.backends.request import Request
 from clcforge.build.recipe import CORE_LAYER, ObjectFile, Recipe, Role
 from clcforge.errors import Error
 from clcforge.files import write_atomically
@@ -236,8 +237,10 @@ def assemble(recipe: Recipe) -> None:
     assembly = _Assembly(recipe)
     module = assembly.link_time_layer() if recipe.is_link_time else assembly.library()
     del assembly
+    target = targets.find(recipe.target)
     if module.source_name.removeprefix("libdevice-") in targets.VENDOR_LIBRARIES:
-        constant_pool.in_library(module, targets.find(recipe.target))
+        constant_pool.in_library(module, target)
+    backends.for_target(target, Request(target.default_cpu)).lay_out_variables(module)
     try:
         with llvm.Session() as session:
             parsed = session.verified(str(module))

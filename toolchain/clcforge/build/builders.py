@@ -114,6 +114,8 @@ class Graph:
         )
         self._assembler = self._code(
             "ir/**/*.py",
+            "backends/nvptx/contents.py",
+            "backends/nvptx/initialisers.py",
             "build/assemble.py",
             "linker/library/index.py",
             "mangling.py",
