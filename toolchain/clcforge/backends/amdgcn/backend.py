@@ -60,10 +60,11 @@ class AmdgcnBackend(Backend):
         constructors.move_to_arrays(module)
         if self.request.is_portable:
             fusing.keep_roundings_to_half(module)
+        else:
+            fusing.keep_roundings_to_half(module, of=fusing.may_lose_sign)
 
     def prevent_contraction(self, library: Module) -> None:
         fusing.hide_products(library)
-        fusing.keep_roundings_to_half(library)
 
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         if self.request.emit != "bin":

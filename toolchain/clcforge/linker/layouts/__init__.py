@@ -71,7 +71,7 @@ def _cuda(writer: Writer, nv: Path) -> Files:
 def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
     from clcforge.linker.layouts import code_object, rocm
 
-    yield "amdgcn/bitcode/ocml.bc", writer.library(ocml)
+    yield "amdgcn/bitcode/ocml.bc", writer.written(module_in(ocml.read_bytes(), ocml))
     for name, path in {"ockl": ockl, "opencl": opencl}.items():
         module = module_in(path.read_bytes(), path)
         if name == "opencl" and writer.version < 20:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from clcforge.errors import Error
-from clcforge.targets import LLVM_VERSION
+from clcforge.targets import AMDGCN, LLVM_VERSION
 
 if TYPE_CHECKING:
     from clcforge.ir.module import Module
@@ -29,8 +29,11 @@ class Writer(NamedTuple):
 
     def written(self, module: "Module") -> bytes:
         """The module is used up."""
+        from clcforge.backends.amdgcn import fusing
         from clcforge.ir import llvm, older
 
+        if module.triple == AMDGCN.triple:  # once it is inlined, any source may lose its sign
+            fusing.keep_roundings_to_half(module)
         if not self.tool:
             return llvm.assembled(str(module))
         # Not through clang's driver, which would look for an SDK and optimise.
