@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Iterator, Sequence
 
-from clcforge.backends.amdgcn import code_object, fusing, images, usage
+from clcforge.backends.amdgcn import code_object, fusing, images, stack_addresses, usage
 from clcforge.backends.amdgcn.printf import protocols
 from clcforge.backends.base import Backend, Code
 from clcforge.backends.request import Request
@@ -57,6 +57,7 @@ class AmdgcnBackend(Backend):
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu)
         wide_integers.run(module)
+        stack_addresses.hide_from_selects(module)
         constructors.move_to_arrays(module)
         if self.request.is_portable:
             fusing.keep_roundings_to_half(module)
