@@ -1,12 +1,12 @@
 """Instructions, and the blocks that hold them."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from clcforge.ir import types, values
 from clcforge.ir.attributes import NO_ATTRIBUTES, Attributes
 from clcforge.ir.types import Type
-from clcforge.ir.values import Global, Local, Metadata, Value
+from clcforge.ir.values import Constant, Global, Local, Metadata, Value
 
 BINARY = frozenset({
     "add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor",
@@ -88,6 +88,10 @@ class Instruction(Local):
         operands = list(self._operands)
         operands[position] = value
         self.operands = operands
+
+    def map_constants(self, change: Callable[[Constant], Constant]) -> None:
+        """Applies `change` to every constant within its operands."""
+        self.operands = [o.mapped(change) if isinstance(o, Constant) else o for o in self._operands]
 
     @property
     def is_record(self) -> bool:

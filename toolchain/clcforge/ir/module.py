@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 _KEY = re.compile(rf"attributes (#\d+)|([@%$]{tokens.NAME}|![-\w.$\\]+) = ")
 _SETTING = re.compile(r'(target triple|target datalayout|source_filename) = (".*")')
-_INLINE_ASSEMBLY = re.compile(r' asm (?:\w+ )*"')
+_INLINE_ASSEMBLY = re.compile(r' asm (?:\w+ )*"(?!")')  # an empty one needs no assembler
 _INTEGER = re.compile(r"i(\d+) (-?\d+)")
+_WIDE_INTEGER = re.compile(r"i(?<=[ (]i)(?:6[5-9]|[7-9]\d|\d{3,})\b")
 _TUPLE = re.compile(r"\S+ = (?:distinct )?!\{")
 FLAGS = "llvm.module.flags"
 CPU_NOTE = "clcforge.cpu"  # names the CPU of functions that do not
@@ -159,6 +160,11 @@ class Module(Entities):
     def has_assembly(self) -> bool:
         texts = (text for text in self.entities.values() if text[:3] == "def" and " asm " in text)
         return bool(self.assembly) or any(map(_INLINE_ASSEMBLY.search, texts))
+
+    @property
+    def may_have_wide_integers(self) -> bool:
+        """Those of more than 64 bits."""
+        return any(map(_WIDE_INTEGER.search, self.entities.values()))
 
     def is_named_in_assembly(self, name: str) -> bool:
         word = re.compile(rf"(?<![\w.$]){re.escape(name)}(?![\w.$])")

@@ -299,6 +299,13 @@ def zero(type_: Type) -> Constant:
     return Keyword(type_, "null" if isinstance(type_, types.Pointer) else word)
 
 
+def is_null(value: Value) -> bool:
+    """Whether it is a null pointer, which clang may spell as the cast of another."""
+    if isinstance(value, Expression) and value.opcode == "addrspacecast":
+        return is_null(value.operands[0])
+    return isinstance(value.type.scalar, types.Pointer) and value == zero(value.type)
+
+
 def uniform_integer(value: Value) -> int | None:
     """The signed value of an integer constant, or of a vector with one in every lane."""
     if isinstance(value, Splat):

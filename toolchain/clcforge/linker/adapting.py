@@ -26,11 +26,11 @@ def adapt(inputs: Sequence[InputModule], job: Job, backend: Backend) -> None:
     spir = [each for each in inputs if _is_spir_for_gpu(each.module, target)]
     in_spir = {name for each in spir for name in each.definitions}
     for each in spir:
-        from clcforge.passes import from_spir
+        from clcforge.passes import from_spir, memory_layout
 
-        _narrow_pointers(
-            each, target.data_layout, dict(zip(NEUTRAL.spaces, target.spaces, strict=True))
-        )
+        spaces = dict(zip(NEUTRAL.spaces, target.spaces, strict=True))
+        narrowed = _narrowed(target.data_layout, spaces)
+        memory_layout.keep(each.module, narrowed, null=from_spir.NARROW_NULL, is_spir=True)
         from_spir.run(each.module, target, in_spir)
         _verify(
             each, f"is SPIR that cannot move to {target.name}", f"compile it for {target.triple}"
@@ -66,17 +66,17 @@ def share_data_layout(inputs: Sequence[InputModule], target: Target) -> str:
         return target.data_layout
     for each, is_done in zip(inputs, is_short, strict=True):
         if not is_done and compatibility.has_layout(each.module.data_layout, target.data_layout):
-            _narrow_pointers(each, short, {space: space for space in target.spaces})
+            from clcforge.passes import memory_layout
+
+            narrowed = _narrowed(short, {space: space for space in target.spaces})
+            memory_layout.keep(each.module, narrowed, is_spir=False)
             other = inputs[is_short.index(True)].name
             _verify(each, f"cannot take the short pointers of {other}", "compile both alike")
     return short
 
 
-def _narrow_pointers(source: InputModule, layout: str, spaces: dict[int, int]) -> None:
-    from clcforge.ir.linking import retarget
-
-    narrowed = {old for old, new in spaces.items() if compatibility.pointer_bits(layout, new) < 64}
-    retarget.keep_pointer_slots(source.module, narrowed)
+def _narrowed(layout: str, spaces: dict[int, int]) -> set[int]:
+    return {old for old, new in spaces.items() if compatibility.pointer_bits(layout, new) < 64}
 
 
 def _verify(source: InputModule, fault: str, remedy: str) -> None:

@@ -14,6 +14,8 @@ from clcforge.mangling import MangledType
 from clcforge.passes import sycl_calls
 from clcforge.targets import NEUTRAL, Target
 
+NARROW_NULL = 2**32 - 1  # amdgcn's null pointer to local and private memory
+
 
 def run(module: Module, target: Target, defined: Collection[str]) -> None:
     """`defined` are the symbols of the SPIR inputs, which keep their names."""
@@ -32,6 +34,10 @@ def run(module: Module, target: Target, defined: Collection[str]) -> None:
     )
     for name in kernels:
         module.set_convention(name, target.kernel_convention)
+    # A code object cannot bind an exported name to itself, as SPIR's `dso_local` promises.
+    for each in module.symbols():
+        if each.is_exported:
+            module.set_linkage(each.name, each.linkage)
     if target.spaces.private != target.spaces.generic:
         by_value = (module[name] for name in kernels if module[name].may_hold("byval"))
         for kernel in module.edit(by_value):

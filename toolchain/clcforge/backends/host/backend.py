@@ -10,7 +10,7 @@ from clcforge.backends.request import Request
 from clcforge.ir import llvm
 from clcforge.ir.linking.signatures import Shape
 from clcforge.ir.module import Module
-from clcforge.passes import constructors, sycl_calls, wide_integers, wide_operations
+from clcforge.passes import constructors, memory_layout, sycl_calls, wide_integers, wide_operations
 from clcforge.targets import Target
 
 
@@ -25,6 +25,7 @@ class HostBackend(Backend):
         self._builtins: vector_forms.WaitingBuiltins | None = None
 
     def adapt_input(self, module: Module, defined: Collection[str]) -> None:
+        memory_layout.keep(module, is_spir=True)
         sycl_calls.respell_pointers(module, defined)
         sycl_calls.call_library_for_intrinsics(module)
         self._declared += [each.name for each in module.declarations()]

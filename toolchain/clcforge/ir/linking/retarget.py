@@ -87,10 +87,7 @@ class Retargeter:
                 instruction.opcode = "bitcast" if is_empty else instruction.opcode
             for each in (instruction, *instruction.records):
                 if any(isinstance(o, Constant) and o.operands for o in each.operands):
-                    each.operands = [
-                        o.mapped(_without_cast) if isinstance(o, Constant) else o
-                        for o in each.operands
-                    ]
+                    each.map_constants(_without_cast)
 
     def _space(self, number: int) -> int:
         return self._spaces.get(number, number)
@@ -119,23 +116,6 @@ def move_to_gpu(
         key = tokens.key_of(name)
         module.entities[key] = Retargeter({**spaces, 0: 0}, (convention,)).tokens(repr(listed))
         retargeter.mend(module, key)
-
-
-def keep_pointer_slots(module: Module, narrowed: Collection[int]) -> None:
-    """Keep 8 bytes in memory for each pointer of these address spaces, which are to shrink.
-
-    The compiler has already turned sizes and offsets into numbers.
-    """
-
-    def slot(match: re.Match[str]) -> str:
-        return f"{match[1]}i64" if int(match[2] or 0) in narrowed else match[0]
-
-    pointer = r"ptr(?: addrspace\((\d+)\))?"
-    in_struct = tokens.rewriter(f"(){pointer}", slot)
-    in_code = tokens.rewriter(rf"(x |alloca |getelementptr (?:\w+ )*\(?){pointer}(?=[,\]])", slot)
-    for key, text in module.entities.items() if narrowed else ():
-        if key[0] in "%@" and not key.startswith("@llvm."):
-            module.entities[key] = (in_struct if key[0] == "%" else in_code)(text)
 
 
 def _without_cast(constant: Constant) -> Constant:
