@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection, Sequence
 
 from clcforge.backends.base import Backend, Code
-from clcforge.backends.nvptx import cycles, parameters, rounding, start_up
+from clcforge.backends.nvptx import cycles, nulls, parameters, rounding, start_up
 from clcforge.backends.request import KernelInfo, Request
 from clcforge.errors import Error
-from clcforge.ir import llvm
+from clcforge.ir import llvm, types
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.mangling import shown
-from clcforge.passes import wide_integers, wide_operations
+from clcforge.passes import sign_bits, wide_integers, wide_operations
 from clcforge.targets import Target
 
 _PTX_NAME = re.compile(r"[\w$]+|llvm\..*", re.ASCII)
@@ -66,11 +66,18 @@ class NvptxBackend(Backend):
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu, self._widest_atomic)
         wide_integers.run(module)
+        sign_bits.run(module, _may_change_a_nan, {16: "h", 32: "r", 64: "l"})
         self.added_kernels = tuple(
             KernelInfo(k, (), (1, 1, 1)) for k in start_up.add_kernels(module)
         )
         if not self._is_for_opencl:
             parameters.lower_for_cuda(module)
+        for space in sorted(nulls.mend_uses(module)):
+            # CUDA's host may write a constant variable by its name, so there that gets no gap.
+            if space == self.target.spaces.constant and not self._is_for_opencl:
+                parameters.move_constants_to_global_memory(module, "a constant pointer may be null")
+            else:
+                nulls.vacate_address_zero(module, space)
 
     def prevent_contraction(self, library: Module) -> None:
         rounding.name_roundings(library)
@@ -100,6 +107,11 @@ class NvptxBackend(Backend):
         own = initialisers.for_our_printer(module, _with_layout(module))
         ptx = initialisers.write_own(session.load(module).emit(self.machine, assembly=True), own)
         return Code(cycles.restore(ptx, declared_ahead), self._not_from_platform(added))
+
+
+def _may_change_a_nan(operation: str, type_: types.Type) -> bool:
+    """PTX's `neg` and `abs` give any NaN. LLVM makes `copysign` of 16-bit floats from them."""
+    return operation != "llvm.copysign" or type_.float_bits == 16
 
 
 def _with_layout(module: Module) -> list[Symbol]:

@@ -11,7 +11,7 @@ from clcforge.mangling import shown
 from clcforge.targets import NVPTX64
 
 _SPACES = NVPTX64.spaces
-_LARGEST_ALIGNMENT = 128  # of `double16`
+LARGEST_ALIGNMENT = 128  # of `double16`
 _KEPT_BY_AN_OFFSET = ("noundef",)
 
 
@@ -38,14 +38,14 @@ def lower_for_cuda(module: Module) -> None:
         raise Error(*problems)
     if with_local := [module[name] for name, used in spaces.items() if _SPACES.local in used]:
         name, bytes_ = module.fresh_name("__dynamic_shared"), types.Array(types.I8, 0)
-        shared = Variable(name, bytes_, space=_SPACES.local, alignment=_LARGEST_ALIGNMENT)
+        shared = Variable(name, bytes_, space=_SPACES.local, alignment=LARGEST_ALIGNMENT)
         module.add(shared)
         for kernel in module.edit(with_local):
             _take_offsets(kernel, shared)
     if with_constant := [module[name] for name, used in spaces.items() if _SPACES.constant in used]:
         for kernel in module.edit(with_constant):
             _promise_no_writes(kernel)
-        _move_constants_to_global_memory(module)
+        move_constants_to_global_memory(module, "a kernel has a constant parameter")
 
 
 def _parameter_spaces(kernel: Symbol) -> set[int]:
@@ -72,12 +72,12 @@ def _promise_no_writes(kernel: Function) -> None:
             each.attributes = plain.with_flags("noalias", "readonly")
 
 
-def _move_constants_to_global_memory(module: Module) -> None:
+def move_constants_to_global_memory(module: Module, reason: str) -> None:
     """All of them, since one pointer may hold a parameter or the address of a variable."""
     if module.has_assembly and (
         problems := [
             f"{shown(each.name)} has assembly for constant memory, but the module's is global"
-            " memory, because a kernel has a constant parameter"
+            f" memory, because {reason}"
             for each in module.functions()
             if each.may_hold("ld.const", "cvta.const", "cvta.to.const")
         ]
