@@ -7,10 +7,10 @@ from clcforge.backends.amdgcn import code_object, fusing, images, stack_addresse
 from clcforge.backends.amdgcn.printf import protocols
 from clcforge.backends.base import Backend, Code
 from clcforge.backends.request import Request
-from clcforge.ir import llvm
+from clcforge.ir import llvm, types
 from clcforge.ir.llvm import features
 from clcforge.ir.module import Module
-from clcforge.passes import constructors, wide_integers, wide_operations
+from clcforge.passes import constructors, sign_bits, wide_integers, wide_operations
 from clcforge.targets import Target
 
 
@@ -57,6 +57,7 @@ class AmdgcnBackend(Backend):
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu)
         wide_integers.run(module)
+        sign_bits.run(module, _may_change_a_nan, {32: "v"})
         stack_addresses.hide_from_selects(module)
         constructors.move_to_arrays(module)
         if self.request.is_portable:
@@ -78,3 +79,8 @@ class AmdgcnBackend(Backend):
         triple, cpu, listed, _ = self.machine
         assemble = functools.partial(code_object.from_assembly, triple, cpu, listed)
         return Code(text, self._not_from_platform(added), assemble, usage.read)
+
+
+def _may_change_a_nan(operation: str, type_: types.Type) -> bool:
+    """LLVM negates a pair of floats with `v_pk_add_f32`, where the CPU has it."""
+    return operation == "fneg" and type_.scalar == types.FLOAT and type_.lanes > 1
