@@ -4,28 +4,8 @@ import re
 
 import numpy as np
 
-from clcforge import catalog
 from clcforge.catalog.types import Type
-from clcforge.interfaces import OPENCL, SPIRV
-from tools.harness import Calls
-from values.operands import operands
-
-
-def over_chapter(name):
-    """Arguments for `parametrize`: a builtin that has no reference then fails its test."""
-    builtins = catalog.chapter(f"values.{name}")
-    return {"argnames": "builtin", "argvalues": builtins, "ids": [each.name for each in builtins]}
-
-
-def over_targets(name, **overridden):
-    """The same with a `target`: the host, and each GPU for the builtins that it overrides."""
-    chapter = {each.name: each for each in catalog.chapter(f"values.{name}")}
-    cases = [(each, to) for to, names in {"host": chapter, **overridden}.items() for each in names]
-    return {
-        "argnames": ("builtin", "target"),
-        "argvalues": [(chapter[each], target) for each, target in cases],
-        "ids": ["-".join(each) for each in cases],
-    }
+from tools.simulator import Errors
 
 
 def opencl_name(function):
@@ -79,26 +59,24 @@ def require_close(function, got, exact, allowed, inputs):
 class Interfaces:
     """A builtin's functions. Those that are the same overload must give the same bits."""
 
-    def __init__(self, builtin, target="host", only=lambda function: True):
-        """On a GPU, OpenCL C's alone run, over models of its instructions."""
-        functions = OPENCL.of(builtin) + (SPIRV.of(builtin) if target == "host" else ())
-        self.functions = list(filter(only, functions))
-        self._calls = Calls(self.functions, target=target)
+    def __init__(self, builtin, device):
+        self.functions, self._calls = device.functions(builtin), device.calls(builtin)
         self._first = {}
 
     def run(self, function, inputs):
-        (got,) = self._calls.run(function, *inputs)
+        """A GPU's approximate instructions err by as much as they may."""
+        (got,) = self._calls.run(function, *inputs, errors=Errors.MIXED)
         first = self._first.setdefault((opencl_name(function), function.signature), got)
         require_same(f"{function}, beside OpenCL C's,", got, first, inputs, any_nan=False)
         return got
 
 
-def lane_wise(builtin, reference, inputs=operands, target="host"):
+def lane_wise(builtin, device, reference, inputs=None):
     """Each function, its result, the reference's, and the operands of each lane.
 
     `reference(name, type, *operands)` runs once for all widths, unless scalars stand for vectors.
     """
-    interfaces, references = Interfaces(builtin, target), {}
+    interfaces, references, inputs = Interfaces(builtin, device), {}, inputs or device.operands
     for function in interfaces.functions:
         parameters = function.signature.parameters
         width = max(p.width for p in parameters)

@@ -84,19 +84,20 @@ def every(scalar):
 
 
 @functools.cache
-def operands(*scalars):
+def operands(*scalars, is_sample=False):
     """One array for each operand.
 
     One operand of up to 16 bits takes every value, and so does a pair of bytes. Otherwise the edges
     meet in every way, each operand of up to 16 bits takes every value, and the rest is random.
+    A sample of several operands has only the edges and the random values.
     """
     rng = generator(scalars)
     types = [Type(scalar) for scalar in scalars]
     if len(types) == 1 and types[0].bits <= 16:
         return in_lanes(every(scalars[0]))
-    count = (1 << 16) if types[0].bits <= 16 else _RANDOM
+    count = (1 << 16) if types[0].bits <= 16 and not is_sample else _RANDOM
     drawn = [
-        rng.permutation(np.resize(every(t.scalar), count))
+        np.resize(rng.permutation(every(t.scalar)), count)[rng.permutation(count)]
         if t.bits <= 16
         else _random(rng, t, count)
         for t in types
@@ -104,7 +105,7 @@ def operands(*scalars):
     parts = [drawn, _combinations([edges(scalar) for scalar in scalars])]
     if len(types) == 1:
         parts.append([_rounding_boundaries(types[0])])
-    elif types[0].bits == types[1].bits == 8:
+    elif types[0].bits == types[1].bits == 8 and not is_sample:
         parts.append([*_combinations([every(scalar) for scalar in scalars[:2]]), *drawn[2:]])
     return in_lanes(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -7,18 +7,17 @@ import re
 import numpy as np
 import pytest
 
-import clcforge
-from clcforge import catalog
 from clcforge.catalog.types import FLOATS, INTEGERS, Type
-from clcforge.interfaces import OPENCL, SPIRV
+from support.devices import every_gpu
 from tools.accuracy.formats import rounded
-from tools.harness import Calls, dtype
+from tools.harness import Calls, Loop, Operand, dtype
 from values.checks import bits, require_same
+from values.devices import DEVICES, case
 from values.operands import from_bits, operands
 
 pytestmark = pytest.mark.usefixtures("built")
 
-CONVERSIONS = catalog.chapter("values.convert")
+TARGETS = ["host", *every_gpu()]
 TO_WHOLE = {"rte": round, "rtz": math.trunc, "rtp": math.ceil, "rtn": math.floor}
 NAME = re.compile(
     r"(?:convert_|__spirv_(?P<instruction>\w+)_R)(?P<scalar>[a-z]+)(?P<width>\d*)"
@@ -72,32 +71,18 @@ def reference(source, read_as, result, saturates, mode):
     return from_bits(whole % (1 << type_.bits), type_)
 
 
-def rests_on_an_override(function, target):
-    """A rounding mode only adds a step before a float becomes an integer."""
-    source, _, result, _, mode = meaning(function)
-    if target == "nvptx64":
-        return source == "float" and mode == "rtz"
-    if result in INTEGERS:
-        return source in FLOATS and (mode == "rtz" or function.signature.result.width == 4)
-    return mode != "rte" and source in ("long", "ulong", "float", "double")
-
-
 @pytest.mark.parametrize(
-    ("result", "target"),
-    [
-        *((result, target) for result in INTEGERS + FLOATS for target in ("host", "amdgcn")),
-        *((result, "nvptx64") for result in INTEGERS if Type(result).bits < 32),
-    ],
+    ("result", "device"),
+    [case(result, result, device) for result in INTEGERS + FLOATS for device in DEVICES],
 )
-def test_conversions_to(result, target):
+def test_conversions_to(result, device):
     """Within an interface, functions with the same definition are compiled once."""
-    alike = {}
-    for builtin in CONVERSIONS:
-        for interface, functions in enumerate((OPENCL.of(builtin), SPIRV.of(builtin))):
-            for each in (f for f in functions if f.signature.result.scalar == result):
-                if target == "host" or (interface == 0 and rests_on_an_override(each, target)):
-                    alike.setdefault((interface, each._replace(name="")), []).append(each)
-    calls, first = Calls((functions[0] for functions in alike.values()), target=target), {}
+    alike, first = {}, {}
+    for each in device.chapter("values.convert"):
+        if each.signature.result.scalar == result:
+            alike.setdefault((each.name.startswith("__"), each._replace(name="")), []).append(each)
+    assert alike
+    calls = Calls((functions[0] for functions in alike.values()), target=device.target)
     for functions in alike.values():
         inputs = operands(functions[0].signature.parameters[0].scalar)
         (got,) = calls.run(functions[0], *inputs)
@@ -118,46 +103,44 @@ REPORTED = [
     ("convert_uchar", "half", "-INFINITY", 0),
     ("convert_long_rte", "float", "INFINITY", 0x7FFFFFFFFFFFFFFF),
     ("convert_half", "double", "1 + 0x1p-11 + 0x1p-40", 0x3C01),
+    ("convert_int_sat", "float", "-INFINITY", 0x80000000),
+    ("convert_int_sat", "double", "NAN", 0),
+    ("convert_long_sat", "float", "NAN", 0),
 ]
 
 
+def one_loop(statement, source, result, target):
+    """A function of an array, from a statement that computes `{1}` from `{0}`."""
+    given, output = Operand.of(Type(source)), Operand.of(result, is_output=True)
+    loop = Loop("loop", (given, output), statement)
+    calls = Calls([loop], target=target)
+    return lambda x: calls.run(loop, x)[0]
+
+
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("qualifier", ["const", "volatile"])
-def test_reported_cases_with_and_without_constant_folding(qualifier):
+def test_reported_cases_with_and_without_constant_folding(qualifier, target):
     lines = [
-        f"{{ {qualifier} {source} x = {value};"
-        f" out[{n}] = as_{Type(NAME.match(name)['scalar']).uint}({name}(x)); }}"
+        f"{qualifier} {source} x{n} = {value};"
+        f" if ({{0}} == {n}) {{1}} = as_{Type(NAME.match(name)['scalar']).uint}({name}(x{n}));"
         for n, (name, source, value, _) in enumerate(REPORTED)
     ]
-    source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"
-    out = np.full(len(REPORTED), 0xA5, np.uint64)
-    clcforge.Program(source + f"kernel void k(global ulong *out) {{ {' '.join(lines)} }}")["k"](
-        (1,), None, out
-    )
-    assert out.tolist() == [expected for *_, expected in REPORTED]
+    cases = one_loop(" ".join(lines), "long", Type("ulong"), target)
+    assert cases(np.arange(len(REPORTED))).tolist() == [expected for *_, expected in REPORTED]
 
 
-def test_a_kernels_own_cast_of_double_to_half_rounds_once():
-    source = """
-        #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-        kernel void k(global double *x, global half *y) {
-          y[get_global_id(0)] = (half)x[get_global_id(0)];
-        }"""
-    (x,) = operands("double")
-    y = np.zeros(len(x), np.float16)
-    clcforge.Program(source)["k"]((len(x),), None, x, y)
-    require_same("(half)", y, rounded(x, "half", "rte"), [x])
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_kernels_own_cast_of_double_to_half_rounds_once(target):
+    cast, (x,) = one_loop("{1} = (half){0};", "double", Type("half"), target), operands("double")
+    require_same("(half)", cast(x), reference("double", "double", "half", False, "rte"), [x])
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("source", ["float", "double"])
-def test_a_kernels_own_cast_to_bfloat_rounds_once(source):
-    text = f"""
-        kernel void k(global {source} *x, global ushort *y) {{
-          ((global __bf16 *)y)[get_global_id(0)] = (__bf16)x[get_global_id(0)];
-        }}"""
+def test_a_kernels_own_cast_to_bfloat_rounds_once(source, target):
+    cast = one_loop("*(global __bf16 *)&{1} = (__bf16){0};", source, Type("ushort"), target)
     x = np.array([1 + 2**-8, 1 + 3 * 2**-8, 1 + 2**-8 + 2**-40, -3.4e38], dtype(Type(source)))
-    y = np.zeros(len(x), np.uint16)
-    clcforge.Program(text)["k"]((len(x),), None, x, y)
-    assert y.tolist() == [0x3F80, 0x3F82, 0x3F81 if source == "double" else 0x3F80, 0xFF80]
+    assert cast(x).tolist() == [0x3F80, 0x3F82, 0x3F81 if source == "double" else 0x3F80, 0xFF80]
 
 
 def test_the_inputs_tell_one_rounding_from_two():

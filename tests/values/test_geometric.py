@@ -8,17 +8,11 @@ import pytest
 from clcforge import catalog
 from clcforge.catalog.types import Type
 from clcforge.interfaces import OPENCL, SPIRV
+from support.devices import every_gpu
 from tools.accuracy.formats import FORMATS
 from tools.harness import Calls, dtype
-from values.checks import (
-    Interfaces,
-    bits,
-    opencl_name,
-    over_targets,
-    require,
-    require_close,
-    require_same,
-)
+from values.checks import Interfaces, bits, opencl_name, require, require_close, require_same
+from values.devices import over_chapter
 from values.operands import edges, every, generator, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -73,11 +67,9 @@ def allowed_ulp(name, type_):
     return {"length": 0.5, "distance": 1.5, "normalize": 2}[name] + type_.width / 2
 
 
-@pytest.mark.parametrize(
-    **over_targets("geometric", amdgcn=["length", "normalize", "fast_normalize"])
-)
-def test_geometric(builtin, target):
-    interfaces = Interfaces(builtin, target)
+@pytest.mark.parametrize(**over_chapter("geometric"))
+def test_geometric(builtin, device):
+    interfaces = Interfaces(builtin, device)
     for function in (f for f in interfaces.functions if not f.name.endswith("TimesScalar")):
         name, parameters = opencl_name(function), function.signature.parameters
         type_, moderate = parameters[0], name not in ("length", "distance", "normalize")
@@ -118,7 +110,7 @@ def test_a_vector_times_a_scalar():
         require_same(function, *calls.run(function, rows.ravel(), factors.ravel()), exact, [rows])
 
 
-@pytest.mark.parametrize("target", ["host", "amdgcn", "nvptx64"])
+@pytest.mark.parametrize("target", ["host", *every_gpu()])
 def test_reported_cases_of_normalize(target):
     rows = {
         (0x7F800000, 0xBF800000): (0x3F800000, 0x80000000),
@@ -135,17 +127,19 @@ def test_reported_cases_of_normalize(target):
         assert np.isnan(got[-2:]).all()
 
 
-def test_a_vector_crossed_with_itself_is_zero_and_the_fourth_lane_is_ignored():
+@pytest.mark.parametrize("target", ["host", *every_gpu()])
+def test_a_vector_crossed_with_itself_is_zero_and_the_fourth_lane_is_ignored(target):
     function = overloads("cross", Type("float", 4))[0]
     p = vectors(Type("float", 4), True, 0).copy()
     p[:, 3] = np.nan
-    assert not bits(*Calls([function]).run(function, p.ravel(), p.ravel())).any()
+    assert not bits(*Calls([function], target=target).run(function, p.ravel(), p.ravel())).any()
 
 
-def test_normalize_and_length_keep_their_range_when_subnormals_are_flushed():
+@pytest.mark.parametrize("target", ["host", *every_gpu()])
+def test_normalize_and_length_keep_their_range_when_subnormals_are_flushed(target):
     type_ = Type("float", 4)
     functions = [overloads(name, type_)[0] for name in ("length", "normalize")]
-    calls = Calls(functions, ["-cl-denorms-are-zero"])
+    calls = Calls(functions, ["-cl-denorms-are-zero"], target)
     p = np.ldexp(np.float32([1, -2, 2, 4]), np.arange(-126, 125)[:, None])
     for function, formula in zip(functions, (length, normalized), strict=True):
         exact = formula(p.astype(np.longdouble)).ravel()

@@ -10,13 +10,11 @@ from clcforge.build import render
 from clcforge.catalog.types import Type
 from clcforge.interfaces import OPENCL
 from tools.harness import Calls, dtype
-from values.checks import lane_wise, over_targets, require_same
+from values.checks import lane_wise, require_same
+from values.devices import over_chapter
 from values.operands import all_combinations, from_bits, generator, in_lanes, operands, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
-
-ON_AMDGCN = ("hadd", "rhadd", "add_sat", "sub_sat", "mul_hi")
-DOTS = ("integer_dot", "dot_acc_sat")
 
 
 def saturated(t, exact):
@@ -74,9 +72,9 @@ def reference(name, type_, *arrays):
     )
 
 
-@pytest.mark.parametrize(**over_targets("integer", amdgcn=ON_AMDGCN))
-def test_integer(builtin, target):
-    for result in lane_wise(builtin, reference, target=target):
+@pytest.mark.parametrize(**over_chapter("integer"))
+def test_integer(builtin, device):
+    for result in lane_wise(builtin, device, reference):
         require_same(*result)
 
 
@@ -155,12 +153,11 @@ def check_dot(calls, function):
     require_same(function, *calls.run(function, *inputs), wrapped(exact, result), inputs)
 
 
-@pytest.mark.parametrize(**over_targets("extensions", amdgcn=DOTS, nvptx64=DOTS))
-def test_extension(builtin, target):
+@pytest.mark.parametrize(**over_chapter("extensions"))
+def test_extension(builtin, device):
     if builtin.name in REFERENCES:
-        for result in lane_wise(builtin, reference):
-            require_same(*result)
-    else:
-        calls = Calls(OPENCL.of(builtin), target=target)
-        for function in OPENCL.of(builtin):
-            (check_dot if "dot" in builtin.name else check_bit_field)(calls, function)
+        test_integer(builtin, device)
+        return
+    check = check_dot if "dot" in builtin.name else check_bit_field
+    for function in device.functions(builtin):
+        check(device.calls(builtin), function)

@@ -1,4 +1,7 @@
-"""vload and vstore in every address space, at the least alignment that each allows."""
+"""vload and vstore in every address space, at the least alignment that each allows.
+
+The simulator stops at a PTX access that is misaligned, as the GPU does.
+"""
 
 import functools
 import re
@@ -7,17 +10,17 @@ import numpy as np
 import pytest
 
 import clcforge
-from clcforge import catalog
 from clcforge.catalog.types import Pointer, Type
-from clcforge.interfaces import OPENCL, SPIRV
+from tools import gpus, simulator
 from tools.accuracy.formats import rounded
-from tools.harness import dtype
+from tools.harness import HALF, dtype
 from values.checks import require_same
+from values.devices import DEVICES, HOST, case
 from values.operands import generator, operands, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
 
-FUNCTIONS = [f for b in catalog.chapter("values.load_store") for f in OPENCL.of(b) + SPIRV.of(b)]
+SPACES = ("constant", "generic", "global", "local", "private")
 NAME = re.compile(
     r"(?:__spirv_ocl_)?v(?P<verb>load|store)(?P<aligned>a?)(?P<half>_half)?(?P<width>\d*|n)"
     r"(?:_R(?P<result>\w+)|_(?P<mode>rt[ezpn])|(?P<by_operand>_r))?"
@@ -25,6 +28,7 @@ NAME = re.compile(
 SPIRV_MODES = ("rte", "rtz", "rtp", "rtn")
 MARGIN = 16  # lanes on each side that nothing may touch
 FILLER = 0xA5
+GROUP = 64
 
 
 def pointer(function):
@@ -38,6 +42,21 @@ def vector(function):
     assert parts["width"] in (("n", str(found.width)) if found.width > 1 else ("",)), str(function)
     assert pointer(function).pointee == Type("half" if parts["half"] else found.scalar)
     return found
+
+
+def stride_of(function):
+    width = vector(function).width
+    return 4 if width == 3 and NAME.fullmatch(function.name)["aligned"] else width
+
+
+def start_of(function):
+    """Where the first lane is, after a boundary of 128 bytes."""
+    return MARGIN + (not NAME.fullmatch(function.name)["aligned"])
+
+
+def options(functions):
+    """OpenCL C 3.0 has the named address spaces' overloads only without the generic one."""
+    return ["-cl-std=CL3.0" if pointer(functions[0]).space == "generic" else "-cl-std=CL1.2"]
 
 
 def caller(number, function):
@@ -58,19 +77,55 @@ def caller(number, function):
     return f"{declared} __attribute__((noinline)) {header} {{ {statement} }}"
 
 
-def program(functions):
-    """OpenCL C 3.0 has the named address spaces' overloads only without the generic one."""
+def on_the_host(functions):
     cases = " ".join(
         f"case {n}: call{n}(values, memory, mode, i); break;" for n in range(len(functions))
     )
     source = [
-        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable",
+        HALF,
         *(caller(number, function) for number, function in enumerate(functions)),
         "kernel void call(int which, ulong values, ulong memory, int mode) {",
         f"  size_t i = get_global_id(0); switch (which) {{ {cases} }} }}",
     ]
-    version = "3.0" if pointer(functions[0]).space == "generic" else "1.2"
-    return clcforge.Program("\n".join(source), [f"-cl-std=CL{version}"])["call"]
+    kernel = clcforge.Program("\n".join(source), options(functions))["call"]
+
+    def launch(number, values, memory, mode):
+        lanes = memory[start_of(functions[number]) :]
+        addresses = (np.uint64(array.ctypes.data) for array in (values, lanes))
+        kernel(len(values), None, np.int32(number), *addresses, np.int32(SPIRV_MODES.index(mode)))
+
+    return launch
+
+
+def gpu_kernel(number, function):
+    """For local and private memory, a work-item copies its lanes there and back."""
+    element, space, stride = pointer(function).pointee, pointer(function).space, stride_of(function)
+    call = f"{function.name}(values[i], slot, lanes);"
+    if "load" in function.name:
+        call = f"values[i] = {function.name}(slot, lanes);"
+    body = f"size_t slot = i; {space} {element} *lanes = memory + start; {call}"
+    if slots := {"local": GROUP, "private": 2}.get(space):
+        each_lane = f"for (int n = 0; n < {stride}; n++)"
+        near, far = f"lanes[slot * {stride} + n]", f"memory[start + i * {stride} + n]"
+        body = f"""{space} {element} own[{slots * stride + 1}] __attribute__((aligned(32)));
+            size_t slot = i % {slots}; {space} {element} *lanes = own + start - {MARGIN};
+            {each_lane} {near} = {far};
+            barrier(CLK_LOCAL_MEM_FENCE); {call} barrier(CLK_LOCAL_MEM_FENCE);
+            {each_lane} {far} = {near};"""
+    memory = f"{'constant' if space == 'constant' else 'global'} {element} *memory"
+    return f"""kernel void k{number}(global {vector(function)} *values, {memory}, uint start) {{
+        size_t i = get_global_id(0); {body} }}"""
+
+
+def on_a_gpu(functions, gpu):
+    source = HALF + "".join(gpu_kernel(*each) for each in enumerate(functions))
+    program = simulator.load(gpus.Gpu(gpu).compile(source, options(functions)))
+
+    def launch(number, values, memory, _mode):
+        start = np.uint32(start_of(functions[number]))
+        program[f"k{number}"](len(values), GROUP, values, memory, start)
+
+    return launch
 
 
 @functools.cache
@@ -78,20 +133,14 @@ def as_half(scalar, mode):
     return rounded(*operands(scalar), "half", mode)
 
 
-def filled(count, type_, skew=0):
-    """An array that starts `skew` lanes after a boundary of 128 bytes."""
-    size = type_.bits // 8
-    raw = np.full((count + skew) * size + 128, FILLER, np.uint8)
-    start = -raw.ctypes.data % 128 + skew * size
-    return raw[start : start + count * size].view(dtype(type_))
+def filled(count, type_):
+    """An array that starts at a boundary of 128 bytes."""
+    raw = np.full(count * type_.bits // 8 + 128, FILLER, np.uint8)
+    return raw[-raw.ctypes.data % 128 :][: len(raw) - 128].view(dtype(type_))
 
 
-def check(kernel, number, function, mode):
-    parts, type_, element = (
-        NAME.fullmatch(function.name),
-        vector(function),
-        pointer(function).pointee,
-    )
+def check(launch, number, function, mode):
+    parts, type_ = NAME.fullmatch(function.name), vector(function)
     loads, width = parts["verb"] == "load", type_.width
     if not parts["half"]:
         held = stored = random_bits(generator("lanes"), type_, 480)
@@ -101,44 +150,29 @@ def check(kernel, number, function, mode):
     else:
         held, stored = *operands(type_.scalar), as_half(type_.scalar, mode)
 
-    count, padded = len(held) // width, 4 if width == 3 else width
-    stride = padded if parts["aligned"] else width
+    count, padded = -(-len(held) // (width * GROUP)) * GROUP, 4 if width == 3 else width
+    held, stored = (np.resize(each, (count, width)) for each in (held, stored))
+    start, stride = start_of(function), stride_of(function)
     values = filled(count * padded, type_).reshape(count, padded)
-    memory = filled(count * stride + 2 * MARGIN, element, skew=0 if parts["aligned"] else 1)
+    memory = filled(start + count * stride + MARGIN, pointer(function).pointee)
     expected = memory.copy()
-    expected[MARGIN:-MARGIN].reshape(count, stride)[:, :width] = stored.reshape(count, width)
+    expected[start:-MARGIN].reshape(count, stride)[:, :width] = stored
     if loads:
         memory[:] = expected
     else:
-        values[:, :width] = held.reshape(count, width)
-    addresses = (np.uint64(array.ctypes.data) for array in (values, memory[MARGIN:]))
-    kernel((count,), None, np.int32(number), *addresses, np.int32(SPIRV_MODES.index(mode)))
+        values[:, :width] = held
+    launch(number, values, memory, mode)
     require_same(function, memory, expected, [], any_nan=bool(parts["half"]))
-    require_same(function, values[:, :width].ravel(), held, [], any_nan=bool(parts["half"]))
+    require_same(function, values[:, :width].ravel(), held.ravel(), [], any_nan=bool(parts["half"]))
 
 
-@pytest.mark.parametrize("space", sorted({pointer(each).space for each in FUNCTIONS}))
-def test_loads_and_stores(space):
-    functions = [each for each in FUNCTIONS if pointer(each).space == space]
-    kernel = program(functions)
+@pytest.mark.parametrize(("space", "device"), [case(s, s, d) for d in DEVICES for s in SPACES])
+def test_loads_and_stores(space, device):
+    spaces = {each: pointer(each).space for each in device.chapter("values.load_store")}
+    assert set(spaces.values()) == set(SPACES)
+    functions = [each for each in spaces if spaces[each] == space]
+    launch = on_the_host(functions) if device == HOST else on_a_gpu(functions, device.target)
     for number, function in enumerate(functions):
         parts = NAME.fullmatch(function.name)
         for mode in SPIRV_MODES if parts["by_operand"] else [parts["mode"] or "rte"]:
-            check(kernel, number, function, mode)
-
-
-@pytest.mark.parametrize(
-    ("call", "accesses"),
-    [
-        ("vload4(n, p)", [("<4 x float>", "4")]),
-        ("vload3(n, p).xyzz", [("<2 x float>", "4"), ("float", "4")]),
-        ("vload_half4(n, h)", [("<4 x half>", "2")]),
-        ("vloada_half4(n, h)", [("<4 x half>", "8")]),
-    ],
-)
-def test_a_load_promises_no_more_than_it_may(call, accesses):
-    """The host forgets alignment, so this shows only on a GPU."""
-    parameters = "global float4 *out, global float *p, global half *h, long n"
-    source = f"kernel void k({parameters}) {{ *out = {call}; }}"
-    text = clcforge.compile(source, target="amdgcn", emit="ll").decode()
-    assert re.findall(r"= load (.*?), ptr addrspace\(1\) \S+, align (\d+)", text) == accesses
+            check(launch, number, function, mode)

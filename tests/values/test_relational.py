@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
+from clcforge import catalog
 from clcforge.catalog.types import BOOL
-from clcforge.interfaces import OPENCL, SPIRV
-from tools.harness import Calls, dtype
-from values.checks import bits, lane_wise, over_chapter, require_same
+from clcforge.interfaces import SPIRV
+from tools.harness import dtype
+from values.checks import bits, lane_wise, require_same
+from values.devices import over_chapter
 from values.operands import generator, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -57,17 +59,17 @@ def truth(function, holds):
     return -holds.astype(np.int8 if in_spirv else dtype(first.int))
 
 
-def check_predicate(builtin):
+def check_predicate(builtin, device):
     for function, got, holds, inputs in lane_wise(
-        builtin, lambda name, _, *x: PREDICATES[name](*x)
+        builtin, device, lambda name, _, *x: PREDICATES[name](*x)
     ):
         require_same(function, got, truth(function, holds), inputs)
 
 
-def check_reduction(builtin):
+def check_reduction(builtin, device):
     """Every pattern of top bits, over random lower ones. SPIR-V's false is zero."""
-    calls, reduce = Calls(OPENCL.of(builtin) + SPIRV.of(builtin)), {"any": np.any, "all": np.all}
-    for function in OPENCL.of(builtin) + SPIRV.of(builtin):
+    calls, reduce = device.calls(builtin), {"any": np.any, "all": np.all}
+    for function in device.functions(builtin):
         (type_,) = function.signature.parameters
         holds = (np.arange(1 << type_.width)[:, None] >> np.arange(type_.width) & 1).astype(bool)
         low = random_bits(generator("low"), type_, holds.size) & type_.max
@@ -80,7 +82,7 @@ def check_reduction(builtin):
         )
 
 
-def check_selection(builtin):
+def check_selection(builtin, device):
     def reference(name, _, a, b, c):
         if name == "bitselect":
             mixed = (bits(a) ^ (bits(a) ^ bits(b)) & bits(c)).view(a.dtype)
@@ -88,23 +90,21 @@ def check_selection(builtin):
         assert name == "select"
         return np.where(c != 0, b, a), np.where(c.view(f"i{c.itemsize}") < 0, b, a)
 
-    for function, got, (of_scalars, of_vectors), inputs in lane_wise(builtin, reference):
+    for function, got, (of_scalars, of_vectors), inputs in lane_wise(builtin, device, reference):
         expected = of_scalars if function.signature.result.width == 1 else of_vectors
         require_same(function, got, expected, inputs, any_nan=False)
 
 
 @pytest.mark.parametrize(**over_chapter("relational"))
-def test_relational(builtin):
+def test_relational(builtin, device):
     if builtin.name in ("any", "all"):
-        check_reduction(builtin)
+        check_reduction(builtin, device)
     elif builtin.name in ("select", "bitselect"):
-        check_selection(builtin)
+        check_selection(builtin, device)
     else:
-        check_predicate(builtin)
+        check_predicate(builtin, device)
 
 
 def test_spirv_has_every_comparison():
-    found = {
-        f.name for builtin in over_chapter("relational")["argvalues"] for f in SPIRV.of(builtin)
-    }
+    found = {f.name for builtin in catalog.chapter("values.relational") for f in SPIRV.of(builtin)}
     assert {f"__spirv_{name}" for name in PREDICATES if name[0].isupper()} <= found

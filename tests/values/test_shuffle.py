@@ -4,23 +4,19 @@ import numpy as np
 import pytest
 
 import clcforge
-from values.checks import Interfaces, bits, over_targets, require_same
+from values.checks import Interfaces, bits, require_same
+from values.devices import over_chapter
 from values.operands import generator, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
 
 COUNT = 512
-OF_EACH_FORM = ("char", "half", "float")  # amdgcn moves bytes, pairs of them, or whole lanes
 
 
-@pytest.mark.parametrize(
-    **over_targets("shuffle", amdgcn=["shuffle", "shuffle2"], nvptx64=["shuffle"])
-)
-def test_shuffle(builtin, target):
+@pytest.mark.parametrize(**over_chapter("shuffle"))
+def test_shuffle(builtin, device):
     """The masks have random high bits, which must be ignored."""
-    interfaces = Interfaces(
-        builtin, target, lambda f: target == "host" or f.signature.result.scalar in OF_EACH_FORM
-    )
+    interfaces = Interfaces(builtin, device)
     for function in interfaces.functions:
         rng = generator(str(function.signature))
         inputs = [random_bits(rng, p, (COUNT, p.width)) for p in function.signature.parameters]

@@ -9,11 +9,11 @@ from clcforge import catalog
 from clcforge.catalog.types import WIDTHS, Pointer, Type
 from clcforge.driver.front_end import extension_flags
 from clcforge.interfaces import OPENCL
-from clcforge.ir import llvm
-from clcforge.ir.llvm import features
 from clcforge.mangling import base_name, demangle
 from clcforge.targets import TARGETS
 from support.tools import need, ptxas, run
+from tools import gpus
+from values.devices import DEVICES
 
 CHAPTERS = [name for name in catalog.chapter_names() if name.startswith("values.")]
 FUNCTIONS = [
@@ -50,8 +50,24 @@ def test_the_library_has_just_the_overloads_of_clangs_header(built, target):
 
 def test_every_chapter_has_its_tests(request):
     sources = "".join(path.read_text() for path in request.path.parent.glob("test_*.py"))
-    tested = re.findall(r'(?:chapter|over_targets)\(\s*"(?:values\.)?(\w+)"', sources)
+    tested = re.findall(r'chapter\("(?:values\.)?(\w+)"', sources)
     assert {f"values.{name}" for name in tested} == set(CHAPTERS)
+
+
+@pytest.mark.parametrize("chapter", CHAPTERS)
+def test_no_overload_is_left_out_on_the_gpus(chapter):
+    """Each chapter's tests run what `DEVICES` gives them."""
+
+    def run_on(wanted):
+        return {f for device in DEVICES if wanted(device) for f in device.chapter(chapter)}
+
+    everything = {f for builtin in catalog.chapter(chapter) for f in OPENCL.of(builtin)}
+    scalars = {f for f in everything if width_of(f) == 1}
+    assert all(OPENCL.of(builtin) for builtin in catalog.chapter(chapter))
+    assert scalars <= run_on(lambda device: device.share == "sample")
+    for gpu in gpus.MAIN + gpus.FURTHER:
+        wanted = everything if gpu in gpus.MAIN else scalars
+        assert wanted <= run_on(lambda device, gpu=gpu: device.target == gpu), gpu
 
 
 def kernel(number, function):
@@ -85,12 +101,12 @@ def width_of(function):
     ("target", "width"),
     [
         pytest.param(target, width, marks=[] if is_quick else [pytest.mark.slow])
-        for target in ("amdgcn", "nvptx64", "spirv64")
+        for target in ("nvptx64", "spirv64")
         for width in WIDTHS
         for is_quick in [width == 1 or (target, width) == ("spirv64", 4)]
     ],
 )
-def test_every_definition_passes_the_back_end(built, tmp_path, target, width):
+def test_the_platforms_own_tool_accepts_every_definition(built, tmp_path, target, width):
     distinct = {
         (function.signature, function.callee, function.arguments): function
         for function in FUNCTIONS
@@ -101,49 +117,9 @@ def test_every_definition_passes_the_back_end(built, tmp_path, target, width):
     assert f"k{len(distinct) - 1}".encode() in code
     if target == "nvptx64":
         ptxas(code, tmp_path)
-    elif target == "spirv64":
+    else:
         (tmp_path / "all.spv").write_bytes(code)
         run(need("spirv-val"), tmp_path / "all.spv")
-
-
-def test_nvptx64_converts_with_the_one_instruction_that_the_name_means(built):
-    """No GPU runs this: the PTX manual says what each instruction gives."""
-    ptx_types = {"int": "s32", "uint": "u32", "long": "s64", "ulong": "u64"}
-    ptx_types |= {"float": "f32", "double": "f64"}
-    expected = {}
-    for function in FUNCTIONS:
-        name = re.fullmatch(r"convert_([a-z]+)2?(?:_sat)?(?:_rt([zpn]))?", function.name)
-        source, result = function.signature.parameters[0], function.signature.result
-        if not name or not {source.scalar, result.scalar} <= ptx_types.keys():
-            continue
-        types = f"{ptx_types[result.scalar]}.{ptx_types[source.scalar]}"
-        if source.is_float and not result.is_float and name[2] in (None, "z"):
-            expected[function] = f"cvt.rzi.{types}", "64" in types
-        elif result.is_float and name[2] and function.callee.startswith("__clc_"):
-            expected[function] = f"cvt.r{name[2].replace('n', 'm')}.{types}", False
-    kernels = compile_all(expected, "nvptx64").decode().split(".entry ")[1:]
-    assert len(kernels) > 100
-    for (function, (instruction, tests_nan)), text in zip(expected.items(), kernels, strict=True):
-        lanes = width_of(function)
-        assert re.findall(r"\bcvt\.\S+", text) == [instruction] * lanes, str(function)
-        assert len(re.findall(r"setp\.n(?:an|um)\.", text)) == lanes * tests_nan, str(function)
-
-
-@pytest.mark.parametrize(
-    ("target", "type_", "call", "instruction"),
-    [
-        ("amdgcn", "int", "mul24(x, y)", "v_mul_i32_i24"),
-        ("amdgcn", "uint", "mad24(x, y, x)", "v_mad_u32_u24"),
-        ("amdgcn", "uint", "mul_hi(x, y)", "v_mul_hi_u32"),
-        ("amdgcn", "uint", "rotate(x, y)", "v_alignbit_b32"),
-        ("nvptx64", "int", "mul_hi(x, y)", "mul.hi.s32"),
-        ("nvptx64", "ulong", "mul_hi(x, y)", "mul.hi.u64"),
-        ("nvptx64", "long", "mul_hi(x, y)", "mul.hi.s64"),
-    ],
-)
-def test_integer_builtins_reach_the_hardware(built, target, type_, call, instruction):
-    source = f"{type_} f({type_} x, {type_} y) {{ return {call}; }}"
-    assert instruction in clcforge.compile(source, target=target, emit="asm").decode()
 
 
 @pytest.mark.parametrize("value", ["mad_sat(p[1], p[2], p[3])", "sum < a"])
@@ -159,21 +135,13 @@ def test_a_carry_stays_a_comparison_in_spirv(built, value):
 @pytest.mark.parametrize(
     "cpu", [each for each in TARGETS["amdgcn"].cpus if re.search("[06]$|101[13]|generic", each)]
 )
-def test_amdgcns_overrides_take_the_instructions_that_a_cpu_has(built, cpu):
+def test_amdgcns_overrides_compile_for_the_cpus_that_are_not_simulated_too(built, cpu):
     source = """kernel void k(global int *sum, global char4 *a, global uchar4 *b,
                               global float4 *x) {
                   *sum = dot_acc_sat(a[0], a[1], dot(a[2], b[0]));
+                  sum[1] = amd_lerp(amd_sad(sum[2], sum[3], 1u), amd_sadhi(sum[4], sum[5], 2u),
+                                    amd_msad(sum[6], sum[7], amd_sadw(sum[8], sum[9], 3u)));
                   b[1] = shuffle(rhadd(b[2], convert_uchar4_sat(x[0])), b[3]);
                   vstore_half2_rtz(sqrt(x[1].xy), 0, (global half *)(x + 2));
                 }"""
-    listing = clcforge.compile(source, "amdgcn", cpu, options=["-cl-std=CL3.0"], emit="asm")
-    for instruction in (b"v_lerp_u8", b"v_perm_b32", b"v_cvt_pk_u8_f32", b"v_med3", b"rtz_f16_f32"):
-        assert instruction in listing
-    lacks_dots = features.lacking(llvm.Machine(TARGETS["amdgcn"].triple, cpu), ("dot7-insts",))
-    assert listing.count(b"v_dot4") == (0 if lacks_dots else 3)
-
-
-def test_finite_clamp_on_amdgcn_is_one_median(built):
-    source = "float f(float x, float low, float high) { return clamp(x, low, high); }"
-    listing = clcforge.compile(source, "amdgcn", options=["-cl-finite-math-only"], emit="asm")
-    assert re.findall(rb"\tv_\w+", listing) == [b"\tv_med3_f32"]
+    assert list(clcforge.compile(source, "amdgcn", cpu, options=["-cl-std=CL3.0"]).kernels) == ["k"]

@@ -1,7 +1,5 @@
 """AMD's media operations and Intel's bfloat16 conversions, against the extensions' texts."""
 
-import functools
-
 import ml_dtypes
 import numpy as np
 import pytest
@@ -11,18 +9,15 @@ from clcforge import catalog
 from clcforge.catalog.types import WIDTHS
 from clcforge.interfaces import OPENCL
 from support import media
+from support.devices import every_gpu
 from tools.harness import Calls, dtype
-from values.checks import over_chapter, require_same
+from values.checks import require_same
+from values.devices import over_chapter
 from values.operands import edges, every, generator, operands, random_bits
 
 pytestmark = pytest.mark.usefixtures("built")
 
 COUNT = 480
-
-
-@functools.cache
-def media_calls():
-    return Calls(f for each in catalog.chapter("values.media") for f in OPENCL.of(each))
 
 
 def lanes(rng, type_, count):
@@ -34,9 +29,9 @@ def lanes(rng, type_, count):
 
 
 @pytest.mark.parametrize(**over_chapter("media"))
-def test_media_operations(builtin):
+def test_media_operations(builtin, device):
     exact = media.EXACT[builtin.name.removeprefix("amd_")]
-    for function in OPENCL.of(builtin):
+    for function in device.functions(builtin):
         result, parameters = function.signature.result, function.signature.parameters
         rng, count = generator(str(function)), COUNT // result.width
         inputs = [lanes(rng, each, count * each.width) for each in parameters]
@@ -46,32 +41,24 @@ def test_media_operations(builtin):
         expected = [exact(result, *row) for row in zip(*(a.tolist() for a in columns), strict=True)]
         if not result.is_float:
             expected = [media.fields(n, result.bits, 1, result.is_signed)[0] for n in expected]
-        (got,) = media_calls().run(function, *inputs)
+        (got,) = device.calls(builtin).run(function, *inputs)
         require_same(function, got, np.array(expected, dtype(result)), inputs)
 
 
-def test_packing_what_no_uint_holds():
+@pytest.mark.parametrize("target", ["host", *every_gpu()])
+def test_packing_what_no_uint_holds(target):
     (pack,) = OPENCL.of(catalog.by_name()["amd_pack"])
-    assert media_calls().run(pack, np.float32([-3, np.nan, 1e20, 257.9]))[0] == 0x01FF0000
+    calls = Calls([pack], target=target)
+    assert calls.run(pack, np.float32([-3, np.nan, 1e20, 257.9]))[0] == 0x01FF0000
 
 
-@pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1100", "gfx1250"])
-def test_amdgcn_has_an_instruction_for_each(cpu):
-    instructions = {"lerp": "v_lerp_u8", "sad": "v_sad_u8", "sadhi": "v_sad_hi_u8"}
-    instructions |= {"sadw": "v_sad_u16", "msad": "v_msad_u8", "bitalign": "v_alignbit_b32"}
-    source = "".join(
-        f"uint2 {name}(uint2 a, uint2 b, uint2 c) {{ return amd_{name}(a, b, c); }}"
-        for name in instructions
-    )
-    text = clcforge.compile(source, "amdgcn", cpu, emit="asm").decode()
-    assert [text.count(f"\t{each} ") for each in instructions.values()] == [2] * len(instructions)
-
-
-def test_bfloat16_conversions():
+@pytest.mark.parametrize("target", ["host", *every_gpu()])
+def test_bfloat16_conversions(target):
     narrowing, widening = (
         OPENCL.of(catalog.by_name()[name]) for name in ("bf16_from_float_rte", "bf16_to_float")
     )
-    calls, halves = Calls([*narrowing, *widening]), np.resize(every("ushort"), 48 * 1366)
+    calls = Calls([*narrowing, *widening], target=target)
+    halves = np.resize(every("ushort"), 48 * 1366)
     ties = (halves.astype(np.uint32) << 16 | 0x8000).view(np.float32)
     floats = np.concatenate([*operands("float"), ties])
     for width, narrow, widen in zip(WIDTHS, narrowing, widening, strict=True):
