@@ -1,4 +1,4 @@
-"""The bf16 functions that SYCL calls, from C on the host."""
+"""The bf16 functions that SYCL calls, from C."""
 
 import ml_dtypes
 import numpy as np
@@ -15,8 +15,9 @@ pytestmark = pytest.mark.usefixtures("built")
 EVERY_VALUE = from_bf16(EVERY_16_BITS)
 
 
-def imf(name):
-    return libdevice.loops("bf16")[f"__imf_{name}"]
+@pytest.fixture(params=libdevice.TARGETS)
+def imf(request):
+    return lambda name: libdevice.loops("bf16", request.param)[f"__imf_{name}"]
 
 
 def floats_around(uppers):
@@ -25,26 +26,26 @@ def floats_around(uppers):
     return (uppers.astype(np.uint32)[:, None] << 16 | lowers).reshape(-1).view(np.float32)
 
 
-def test_widening_agrees_with_ml_dtypes():
+def test_widening_agrees_with_ml_dtypes(imf):
     want = EVERY_16_BITS.view(ml_dtypes.bfloat16).astype(np.float32)
     assert_same(imf("bfloat162float")(EVERY_16_BITS), want, EVERY_16_BITS)
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_from_float(mode):
+def test_from_float(mode, imf):
     fractions = np.isin(EVERY_16_BITS & 0x7F, [0, 1, 2, 0x3F, 0x40, 0x7E, 0x7F])
     x = floats_around(EVERY_16_BITS[fractions])
     assert_same(from_bf16(imf(f"float2bfloat16_{mode}")(x)), formats.rounded(x, "bf16", mode), x)
 
 
 @pytest.mark.parametrize("name", ["float2bfloat16", "float2bfloat16_rn"])
-def test_from_float_agrees_with_ml_dtypes_around_every_value(name):
+def test_from_float_agrees_with_ml_dtypes_around_every_value(name, imf):
     x = floats_around(EVERY_16_BITS)
     with np.errstate(all="ignore"):
         assert_same(from_bf16(imf(name)(x)), x.astype(ml_dtypes.bfloat16).astype(np.float32), x)
 
 
-def test_from_double_rounds_once():
+def test_from_double_rounds_once(imf):
     near = doubles(floats_around(EVERY_16_BITS[::11]))
     x = [near, np.nextafter(near, np.inf), np.nextafter(near, -np.inf)]
     x = np.concatenate([*x, numbers.edges(np.float64), numbers.reals(np.float64, 2000)])
@@ -53,7 +54,7 @@ def test_from_double_rounds_once():
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("integer", INTEGERS)
-def test_integer_conversions(integer, mode):
+def test_integer_conversions(integer, mode, imf):
     dtype = DTYPES[INTEGERS[integer]]
     got = imf(f"bfloat162{integer}_{mode}")(EVERY_16_BITS)
     assert_same(got, numbers.to_integer(dtype, mode, EVERY_VALUE), EVERY_VALUE)
@@ -62,7 +63,7 @@ def test_integer_conversions(integer, mode):
     assert_same(got, formats.rounded(n, "bf16", mode), n)
 
 
-def test_faults_of_other_libraries():
+def test_faults_of_other_libraries(imf):
     assert imf("int2bfloat16_rn")(np.array([0x01010001], np.int32)) == 0x4B81
     low_payload = np.array([0x7F80FFFF], np.uint32).view(np.float32)
     for mode in MODES:
@@ -70,20 +71,20 @@ def test_faults_of_other_libraries():
 
 
 @pytest.mark.parametrize("integer", ["short", "ushort"])
-def test_reinterpreting_keeps_the_bits(integer):
+def test_reinterpreting_keeps_the_bits(integer, imf):
     same = EVERY_16_BITS.view(DTYPES[INTEGERS[integer]])
     assert_same(imf(f"bfloat16_as_{integer}")(EVERY_16_BITS), same)
     assert_same(imf(f"{integer}_as_bfloat16")(same), EVERY_16_BITS)
 
 
 @pytest.mark.parametrize("name", ["ceil", "floor", "rint", "trunc", "fabs"])
-def test_exact_functions(name):
+def test_exact_functions(name, imf):
     got = from_bf16(imf(f"{name}bf16")(EVERY_16_BITS))
     assert_same(got, getattr(np, name)(doubles(EVERY_VALUE)), EVERY_VALUE)
 
 
 @pytest.mark.parametrize(("name", "operation"), [("sqrt", "sqrt"), ("rsqrt", "rec_sqrt")])
-def test_roots_are_correctly_rounded(name, operation):
+def test_roots_are_correctly_rounded(name, operation, imf):
     want = formats.mpfr("bf16", "rn", operation, EVERY_VALUE)
     want[0x8000] = -np.inf if name == "rsqrt" else -0.0  # IEEE 754's rsqrt(-0), not MPFR's
     assert_same(from_bf16(imf(f"{name}bf16")(EVERY_16_BITS)), want, EVERY_VALUE)
@@ -93,7 +94,7 @@ def test_roots_are_correctly_rounded(name, operation):
     ("name", "operation"),
     [("fmin", "minnum"), ("fmax", "maxnum"), ("fma", "fma"), ("copysign", None)],
 )
-def test_functions_of_several_arguments(name, operation):
+def test_functions_of_several_arguments(name, operation, imf):
     bits = numbers.bf16_arguments(3 if name == "fma" else 2)
     values = [from_bf16(each) for each in bits]
     want = formats.mpfr("bf16", "rn", operation, *values) if operation else np.copysign(*values)

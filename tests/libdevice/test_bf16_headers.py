@@ -13,8 +13,10 @@ from clcforge.catalog.types import WIDTHS, Type
 from support import numbers
 from support.c_calls import check_code, linked_for_host, plain_clang
 from support.numbers import EVERY_16_BITS, assert_same, doubles, from_bf16
+from tools import gpus
 from tools.accuracy import formats
 from tools.harness import Calls, Loop
+from tools.simulator import Errors
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -50,23 +52,50 @@ LOOPS = {
 HEADER = "#include <clcforge/bf16.h>\n"
 
 
+# Three lanes are a pair and a lane alone, for each of which a GPU may have an instruction.
+PLACES = [
+    ("host", WIDTHS),
+    *((name, (3,)) for name in gpus.MAIN),
+    *(pytest.param((name, (1, 2, 4, 8, 16)), marks=pytest.mark.slow) for name in gpus.MAIN),
+    *(pytest.param((name, (1, 2, 4)), marks=pytest.mark.slow) for name in gpus.FURTHER),
+]
+
+
 @functools.cache
-def calls():
-    return Calls(LOOPS.values(), ["-O1"], header=HEADER)
+def calls(target, widths):
+    loops = [loop for (_, width), loop in LOOPS.items() if width in widths]
+    return Calls(loops, ["-O1"] * (target == "host"), target, HEADER)
 
 
-def at_each_width(name, *arguments):
-    for width in WIDTHS:
-        yield width, *calls().run(LOOPS[name, width], *arguments)
+@pytest.fixture(params=PLACES, ids=lambda place: f"{place[0]}-{len(place[1])}")
+def at_each_width(request):
+    def run(name, *arguments):
+        code = calls(*request.param)
+        for width in request.param[1]:
+            yield width, *code.run(LOOPS[name, width], *arguments, errors=Errors.MIXED)
+
+    return run
 
 
-def test_widening():
+@functools.cache
+def exactly(form, name):
+    """The operands' bits, their values, and MPFR's result."""
+    arity = ROUNDED.get(name, 1)
+    bits = numbers.bf16_arguments(arity) if arity > 1 else [EVERY_VECTOR]
+    values = [from_bf16(each) for each in bits]
+    want = formats.mpfr(form, "rn", name.replace("rsqrt", "rec_sqrt"), *values)
+    if name == "rsqrt":
+        want[0x8000] = -np.inf  # IEEE 754's rsqrt(-0), not MPFR's
+    return bits, values, want
+
+
+def test_widening(at_each_width):
     for _, got in at_each_width("to_float", EVERY_VECTOR):
         assert_same(got, EVERY_VECTOR.view(ml_dtypes.bfloat16).astype(np.float32))
 
 
 @pytest.mark.parametrize("suffix", NARROWING)
-def test_narrowing(suffix):
+def test_narrowing(suffix, at_each_width):
     x = np.concatenate([numbers.edges(np.float32), numbers.reals(np.float32, 9600)])[:9600]
     want = formats.rounded(x, "bf16", NARROWING[suffix])
     for _, got in at_each_width(f"from_float{suffix}", x):
@@ -74,20 +103,15 @@ def test_narrowing(suffix):
 
 
 @pytest.mark.parametrize("name", ROUNDED)
-def test_arithmetic_is_correctly_rounded(name):
-    bits = numbers.bf16_arguments(ROUNDED[name]) if ROUNDED[name] > 1 else [EVERY_VECTOR]
-    values = [from_bf16(each) for each in bits]
-    want = formats.mpfr("bf16", "rn", name.replace("rsqrt", "rec_sqrt"), *values)
-    if name == "rsqrt":
-        want[0x8000] = -np.inf  # IEEE 754's rsqrt(-0), not MPFR's
+def test_arithmetic_is_correctly_rounded(name, at_each_width):
+    bits, values, want = exactly("bf16", name)
     for _, got in at_each_width(name, *bits):
         assert_same(from_bf16(got), want, *values)
 
 
 @pytest.mark.parametrize("name", ELEMENTARY)
-def test_elementary_functions_on_every_input(name):
-    x = from_bf16(EVERY_VECTOR)
-    exact = formats.mpfr("double", "rn", name, x)
+def test_elementary_functions_on_every_input(name, at_each_width):
+    _, (x,), exact = exactly("double", name)
     with np.errstate(all="ignore"):
         nearest = doubles(exact.astype(ml_dtypes.bfloat16))
         regular = np.isfinite(nearest) & (exact != 0)
@@ -100,7 +124,7 @@ def test_elementary_functions_on_every_input(name):
 
 
 @pytest.mark.parametrize("name", COMPARISONS)
-def test_comparisons(name):
+def test_comparisons(name, at_each_width):
     bits = numbers.bf16_arguments(2)
     holds = COMPARISONS[name](*(doubles(from_bf16(each)) for each in bits))
     for width, got in at_each_width(name, *bits):
@@ -165,7 +189,7 @@ def test_cxx_number_type():
 @pytest.mark.parametrize(
     ("target", "cpu"),
     [
-        *[("amdgcn", cpu) for cpu in ("gfx90a", "gfx950")],
+        ("amdgcn", "gfx950"),
         *[("nvptx64", cpu) for cpu in ("sm_75", "sm_80")],
         ("spirv64", None),
     ],

@@ -16,6 +16,7 @@ from support.c_calls import (
     loops_source,
     plain_clang,
 )
+from support.devices import every_gpu
 from support.libdevice import CRT_SOURCE, GROUPS, older_name
 from support.numbers import EVERY_16_BITS, assert_same
 from support.tools import need, run
@@ -79,14 +80,39 @@ def test_math_on_the_host_needs_no_libm(tmp_path):
     check_code(clcforge.link([bitcode], "host"), "host", tmp_path)
 
 
+# Arguments and results.
+KINDS = {
+    "__imf_short2bfloat16_rd": ([-257], [0xC381]),
+    "__imf_fmaf16": ([2, 3, 5], [11]),
+    "__imf_vibmax_s16x2": ([0x0005FFFF, 0x00030002], [0x00050002, True, False]),
+    "frexpf": ([12], [0.75, 4]),
+    "modf": ([-2.5], [-0.5, -2]),
+    "nexttowardf": ([1, 1 + 2**-52], [1 + 2**-23]),
+    "cprojf": ([1 - 2j], [1 - 2j]),
+    "csqrt": ([-7 - 24j], [3 - 4j]),
+    "cabs": ([3 + 4j], [5]),
+    "__mulsc3": ([1, 2, 3, 4], [-5 + 10j]),
+    "__divdc3": ([-5, 10, 1, 2], [3 + 4j]),
+}
+OF_EACH_KIND = [each for all_ in GROUPS.values() for each in all_ if each.name in KINDS]
+
+
+@pytest.mark.parametrize("opt", ["-O0", "-O2"])
+@pytest.mark.parametrize("gpu", every_gpu())
+def test_each_kind_of_parameter_travels_on_a_gpu(gpu, opt):
+    functions = c_functions(OF_EACH_KIND, gpu, [opt, "-fno-builtin"])
+    for each in OF_EACH_KIND:
+        given, want = KINDS[each.name]
+        typed = (np.array([x], DTYPES[t]) for x, t in zip(given, each.parameters, strict=False))
+        got = np.ravel(functions[each.name](*typed))
+        np.testing.assert_allclose(got, want, rtol=2**-50, err_msg=each.name)
+
+
 @pytest.mark.parametrize("opt", ["-O0", "-O2"])
 @pytest.mark.parametrize("language", ["c", "c++"])
 @pytest.mark.parametrize("target", TARGETS)
 def test_each_kind_of_parameter_links(target, language, opt, tmp_path):
-    chosen = """__imf_short2bfloat16_rd __imf_fmaf16 __imf_vibmax_s16x2 frexpf modf nexttowardf
-        cprojf csqrt cabs __mulsc3 __divdc3"""
-    prototypes = [each for all_ in GROUPS.values() for each in all_ if each.name in chosen.split()]
-    source = single_calls(prototypes, "c") + CRT_SOURCE
+    source = single_calls(OF_EACH_KIND, "c") + CRT_SOURCE
     source = source if language == "c" else f'extern "C" {{ {source} }}'
     bitcode = plain_clang(source, target, language, [opt, "-fno-builtin"])
     code = clcforge.link([bitcode], target)
@@ -121,8 +147,12 @@ def with_half_as_bits():
 
 
 @pytest.mark.parametrize("opt", [0, 3])
-def test_half_may_travel_as_uint16_t(opt):
-    loops, halves = c_functions(with_half_as_bits(), opt=opt), EVERY_16_BITS.view(np.float16)
+@pytest.mark.parametrize("target", ["host", "sm_90", "gfx942"])
+def test_half_may_travel_as_uint16_t(target, opt):
+    loops, halves = (
+        c_functions(with_half_as_bits(), target, opt=opt),
+        EVERY_16_BITS.view(np.float16),
+    )
     assert_same(loops["__imf_half2float"](EVERY_16_BITS), halves)
     assert_same(loops["__imf_copysignf16"](EVERY_16_BITS, ~EVERY_16_BITS), EVERY_16_BITS ^ 0x8000)
     n = np.array([-32767, 32767, -3], np.int16)
@@ -130,10 +160,9 @@ def test_half_may_travel_as_uint16_t(opt):
     assert_same(loops["__imf_short2half_rz"](n).view(np.float16), want)
 
 
-@pytest.mark.parametrize("target", DEVICES)
-def test_half_as_uint16_t_links_on_devices(target, tmp_path):
-    bitcode = plain_clang(single_calls(with_half_as_bits(), "c"), target)
-    check_code(clcforge.link([bitcode], target), target, tmp_path)
+def test_half_as_uint16_t_links_for_spirv64(tmp_path):
+    bitcode = plain_clang(single_calls(with_half_as_bits(), "c"), "spirv64")
+    check_code(clcforge.link([bitcode], "spirv64"), "spirv64", tmp_path)
 
 
 def test_other_wrong_prototypes_are_errors():

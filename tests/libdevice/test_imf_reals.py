@@ -5,15 +5,17 @@ import re
 import numpy as np
 import pytest
 
-import clcforge
 from support import libdevice, numbers
-from support.c_calls import DTYPES, loops_source, plain_clang
+from support.c_calls import DTYPES
 from support.intrinsics import operands, values_of
-from support.libdevice import GROUPS, INTEGERS, MODES, REALS
+from support.libdevice import INTEGERS, MODES, REALS
 from support.numbers import assert_same, doubles
 from tools.accuracy import formats
 
-pytestmark = pytest.mark.usefixtures("built")
+pytestmark = [
+    pytest.mark.usefixtures("built"),
+    pytest.mark.parametrize("target", libdevice.TARGETS),
+]
 
 _CONVERSION = re.compile(r"__imf_([a-z]+)2([a-z]+)(?:_(r.))?")
 CONVERSIONS = [
@@ -24,8 +26,9 @@ CONVERSIONS = [
 OPERATIONS = ("add", "sub", "mul", "div", "rcp", "sqrt", "fma")
 
 
-def imf(name):
-    return libdevice.loops("imf reals")[f"__imf_{name}"]
+@pytest.fixture
+def imf(target):
+    return lambda name: libdevice.loops("imf reals", target)[f"__imf_{name}"]
 
 
 def directed_name(operation, form, mode):
@@ -35,18 +38,18 @@ def directed_name(operation, form, mode):
 
 
 @pytest.mark.parametrize("match", CONVERSIONS, ids=lambda match: match[0])
-def test_conversion(match):
+def test_conversion(match, target):
     name, source, result, mode = match[0], match[1], match[2], match[3] or "rn"
     x = values_of(source) if source in REALS else numbers.integers(DTYPES[INTEGERS[source]])
     if result in REALS:
         want = formats.rounded(x, result, mode)
     else:
         want = numbers.to_integer(DTYPES[INTEGERS[result]], mode, x)
-    assert_same(libdevice.loops("imf conversions")[name](x), want, x)
+    assert_same(libdevice.loops("imf conversions", target)[name](x), want, x)
 
 
-def test_reinterpreting_keeps_the_bits():
-    loops = libdevice.loops("imf conversions")
+def test_reinterpreting_keeps_the_bits(target):
+    loops = libdevice.loops("imf conversions", target)
     for real, name, dtype in (
         ("half", "short", np.int16),
         ("half", "ushort", np.uint16),
@@ -66,28 +69,15 @@ def test_reinterpreting_keeps_the_bits():
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("form", ["float", "double"])
 @pytest.mark.parametrize("operation", OPERATIONS)
-def test_directed_arithmetic(operation, form, mode):
+def test_directed_arithmetic(operation, form, mode, imf):
     given = operands(form, {"rcp": 1, "sqrt": 1, "fma": 3}.get(operation, 2))
     exact = ("div", np.ones_like(given[0])) if operation == "rcp" else (operation,)
     want = formats.mpfr(form, mode, *exact, *given)
     assert_same(imf(directed_name(operation, form, mode))(*given), want, *given)
 
 
-def test_nvptx64_rounds_with_its_own_instructions():
-    bitcode = plain_clang(loops_source(GROUPS["imf reals"]), "nvptx64")
-    functions = clcforge.link([bitcode], "nvptx64").decode().split(".visible .func ")
-    bodies = {text.partition("(")[0]: text for text in functions}
-    for form, type_ in (("float", "f32"), ("double", "f64")):
-        for mode, ptx_mode in zip(MODES, ("rn", "rm", "rp", "rz"), strict=True):
-            for operation in OPERATIONS:
-                body = bodies[f"loop___imf_{directed_name(operation, form, mode)}"]
-                found = set(re.findall(rf"\t(\w+)\.(r[nmpz])\.{type_}", body))
-                allowed = {operation, {"sub": "add", "rcp": "div"}.get(operation)}
-                assert len(found) == 1 and found <= {(each, ptx_mode) for each in allowed}, body
-
-
 @pytest.mark.parametrize(("form", "suffix"), [("half", "f16"), ("float", "f"), ("double", "")])
-def test_simple_math(form, suffix):
+def test_simple_math(form, suffix, imf):
     (x,), pair, triple = (operands(form, arity) for arity in (1, 2, 3))
     for name in ("ceil", "floor", "rint", "trunc", "fabs"):
         assert_same(imf(name + suffix)(x), getattr(np, name)(doubles(x)), x)
@@ -107,7 +97,7 @@ def test_simple_math(form, suffix):
     assert (abs(got[regular] - exact) / ulp).max() <= (0.5 if form == "half" else 2)
 
 
-def test_rcp64h_is_the_upper_word_of_the_reciprocal():
+def test_rcp64h_is_the_upper_word_of_the_reciprocal(imf):
     x = np.array([3, -0.1, 2.0**-900, 1e308, np.inf, -0.0])
     upper = np.uint64(0xFFFFFFFF << 32)
     with np.errstate(divide="ignore"):
@@ -116,13 +106,13 @@ def test_rcp64h_is_the_upper_word_of_the_reciprocal():
     assert_same(imf("rcp64h")(x), want.view(float), x)
 
 
-def test_saturate():
+def test_saturate(imf):
     x = values_of("float")
     assert_same(imf("saturatef")(x), np.clip(np.nan_to_num(x, nan=0), 0, 1) + 0.0, x)
 
 
 @pytest.mark.parametrize("name", ["exp", "exp10", "log", "log2", "log10", "fdivide", "pow"])
-def test_fast_functions_are_close(name):
+def test_fast_functions_are_close(name, imf):
     x, y = np.random.default_rng(0).uniform([[0.01], [-4]], [[8], [4]], (2, 5000)).astype("f4")
     given = (x, y) if name in ("fdivide", "pow") else (x,) if "log" in name else (y,)
     exact = formats.mpfr("double", "rn", name.replace("fdivide", "div"), *given)

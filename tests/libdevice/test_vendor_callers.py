@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import clcforge
@@ -10,6 +11,7 @@ from clcforge.ir import llvm
 from clcforge.ir.module import Module
 from clcforge.targets import DEVICE_LIBRARIES, TARGETS, VENDOR_LIBRARIES
 from support.c_calls import check_code, plain_clang
+from support.devices import SimulatedGpu
 from support.linking import bitcode, calling, refusal
 from support.tools import need, run
 from support.vendor import LIBRARIES, loop_of
@@ -92,11 +94,18 @@ def test_another_compiler_inlines_every_function(built, target, library):
     assert functions and all("alwaysinline" in each.attributes for each in functions)
 
 
+def exp_of_one(name, options):
+    source = f"float {name}(float); kernel void k(global float *x) {{ *x = {name}(*x); }}"
+    x = np.ones(1, np.float32)
+    SimulatedGpu("gfx942", tuple(options)).program(source)["k"](1, 1, x)
+    return x[0]
+
+
 @pytest.mark.parametrize(("library", "name"), [("nv", "__nv_expf"), ("ocml", "__ocml_exp_f32")])
 def test_each_is_selected_by_its_name(library, name):
     kernel = bitcode(calling(name))
     only = ["--no-device-lib=all", f"--device-lib={library}"]
-    assert b"v_exp_f32" in clcforge.link([kernel], "amdgcn", emit="asm", options=only)
+    assert exp_of_one(name, only) == pytest.approx(np.e, rel=2**-22)
     said = str(refusal(kernel, options=[f"--no-device-lib={library}"]))
     assert f"libdevice-{library}, which --no-device-lib leaves out" in said
 
@@ -110,7 +119,6 @@ def test_a_sysroot_from_before_them_links_what_does_not_need_them(built, tmp_pat
             (folder / file.name).symlink_to(file)
     (folder / "layers").symlink_to(built / "lib/amdgcn/layers")
     options = ["--sysroot", str(tmp_path)]
-    code = clcforge.link([bitcode(calling("expf"))], "amdgcn", emit="asm", options=options)
-    assert b"v_exp_f32" in code
+    assert exp_of_one("expf", options) == pytest.approx(np.e, rel=2**-22)
     said = str(refusal(bitcode(calling("__nv_expf")), options=options))
     assert "'__nv_expf'" in said and "libdevice-nv, which the sysroot lacks" in said

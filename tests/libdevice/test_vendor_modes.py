@@ -7,214 +7,159 @@ import pytest
 
 import clcforge
 from clcforge import targets
-from support.c_calls import check_code, linked_for_host, plain_clang
-from support.linking import ir, refusal
-from support.tools import need, run
+from support import clang_math
+from support.c_calls import linked_for_host, plain_clang
+from support.devices import SimulatedGpu
+from support.linking import refusal
+from support.tools import need, ptxas
 from support.vendor import FUNCTIONS, loop_of
+from tools import simulator
 from tools.accuracy.formats import FLOAT
 from tools.accuracy.functions import Function
 from tools.accuracy.measure import measure
+from tools.consumers import clang
 from tools.harness import Calls
+from tools.simulator import Errors
 
 pytestmark = pytest.mark.usefixtures("built")
 
-FLUSH = ["-fdenormal-fp-math=preserve-sign"]
-USUAL = {"finite_only_opt": 0, "unsafe_math_opt": 0, "correctly_rounded_sqrt32": 1}
+TINY, INF = 2.0**-140, np.inf
+# The arguments, the result, and the result where subnormals are flushed or the math is `native_*`.
+NV = {
+    "__nv_sqrtf": ([TINY], 2.0**-70, 0),
+    "__nv_rsqrtf": ([TINY], 2.0**70, INF),
+    "__nv_exp2f": ([-140], TINY, 0),
+    "__nv_saturatef": ([TINY], TINY, 0),
+    "__nv_fast_fdividef": ([TINY, 2], TINY / 2, 0),
+    "__nv_fast_log2f": ([TINY], -140, -INF),
+    "__nv_fast_logf": ([TINY], np.log(TINY), -INF),
+    "__nv_fast_powf": ([2, -140], TINY, 0),
+    "__nv_fadd_rd": ([1, -TINY], 1 - 2.0**-24, 1),
+    "__nv_fsub_rz": ([1, TINY], 1 - 2.0**-24, 1),
+    "__nv_fmul_ru": ([2.0**-70, 2.0**-70], TINY, 0),
+    "__nv_fdiv_rn": ([TINY, 2], TINY / 2, 0),
+    "__nv_frcp_rn": ([2.0**127], 2.0**-127, 0),
+    "__nv_fsqrt_rn": ([TINY], 2.0**-70, 0),
+    "__nv_fmaf_ru": ([1, 1, TINY], 1 + 2.0**-23, 1),
+    "__nv_fmaf_ieee_ru": ([1, 1, TINY], 1 + 2.0**-23, 1 + 2.0**-23),
+    "__nv_float2int_ru": ([TINY], 1, 0),
+    "__nv_float2ll_rd": ([-TINY], -1, 0),
+    "__nv_double2float_rn": ([TINY], TINY, 0),
+}
+OCML = {
+    "__ocml_exp2_f32": ([-140], TINY, 0),
+    "__ocml_exp_f32": ([-88], np.exp(-88), 0),
+    "__ocml_log2_f32": ([TINY], -140, -INF),
+    "__ocml_log_f32": ([TINY], np.log(TINY), -INF),
+    "__ocml_rsqrt_f32": ([TINY], 2.0**70, INF),
+    "__ocml_sqrt_f32": ([TINY], 2.0**-70, 0),
+    "__ocml_fmax_f32": ([-1, 2], 2, 2),
+    "__ocml_fmin_f32": ([-1, 2], -1, -1),
+}
 
 
-def caller(name, operands=1, result="float"):
-    parameters = ", ".join(f"float {each}" for each in "xyz"[:operands])
-    call = f"{name}({', '.join('xyz'[:operands])})"
-    return f"{result} {name}({parameters}); {result} f({parameters}) {{ return {call}; }}"
-
-
-def by_llvms_tools(folder, cpu, *modules, options=()):
-    """Assembly, from a compiler that knows nothing of our layers. The first module has `f`."""
-    files = [folder / f"{n}.bc" for n in range(len(modules))]
-    for file, module in zip(files, modules, strict=True):
-        file.write_bytes(module)
-    run(need("llvm-link-22"), "--only-needed", "--internalize", *files, "-o", folder / "all.bc")
-    run(
-        need("opt-22"), "-O3", f"-mcpu={cpu}", *options, folder / "all.bc", "-o", folder / "best.bc"
-    )
-    return run(need("llc-22"), f"-mcpu={cpu}", folder / "best.bc", "-o", "-")
-
-
-def ptx_operations(text):
-    found = re.findall(r"^\t(?:@\S+ )?([a-z][\w.]*)", text, re.MULTILINE)
-    return [each for each in found if not each.startswith(("ld.param", "st.param", "ret"))]
-
-
-def amd_operations(text):
-    found = re.findall(r"^\t([sv]_\w+?)(?:_e32|_e64)?\b", text, re.MULTILINE)
-    return [each for each in found if each not in ("s_waitcnt", "s_setpc_b64", "s_nop")]
-
-
-@pytest.mark.parametrize(
-    ("name", "operands", "flags", "operations"),
-    [
-        ("sqrtf", 1, {}, "sqrt.approx.f32"),
-        ("sqrtf", 1, {"ftz": 1}, "sqrt.approx.ftz.f32"),
-        ("sqrtf", 1, {"prec-sqrt": 1}, "sqrt.rn.f32"),
-        ("sqrtf", 1, {"prec-sqrt": 1, "ftz": 1}, "sqrt.rn.ftz.f32"),
-        *(
-            (name, operands, {"ftz": ftz}, operation.format(".ftz" * ftz))
-            for ftz in (0, 1)
-            for name, operands, operation in (
-                ("exp2f", 1, "ex2.approx{}.f32"),
-                ("rsqrtf", 1, "rsqrt.approx{}.f32"),
-                ("fast_fdividef", 2, "div.approx{}.f32"),
-                ("fast_logf", 1, "lg2.approx{}.f32 mul.rn.f32"),
-                ("fadd_rd", 2, "add.rm{}.f32"),
-                ("fmaf_ru", 3, "fma.rp{}.f32"),
-                ("fmaf_ieee_rz", 3, "fma.rz.f32"),
-            )
-        ),
-    ],
-)
-def test_nv_follows_reflection(built, tmp_path, name, operands, flags, operations):
-    parameters = ", ".join(f"float %{each}" for each in "xyz"[:operands])
-    module = f"""declare float @__nv_{name}({parameters})
-        define float @f({parameters}) {{
-          %result = call float @__nv_{name}({parameters})
-          ret float %result
-        }}
-        !llvm.module.flags = !{{!0}}
-        !0 = !{{i32 4, !"nvvm-reflect-ftz", i32 {flags.get("ftz", 0)}}}"""
-    options = ["-nvvm-reflect-add=__CUDA_PREC_SQRT=1"] * ("prec-sqrt" in flags)
-    library = (built / "lib/nvptx64/libdevice-nv.bc").read_bytes()
-    ptx = by_llvms_tools(tmp_path, "sm_80", ir(module, "nvptx64"), library, options=options)
-    assert ptx_operations(ptx) == operations.split()
-
-
-@pytest.mark.parametrize(("cpu", "has_it"), [("sm_75", False), ("sm_80", True), ("sm_120", True)])
-def test_fast_tanh_follows_the_cpu(cpu, has_it, tmp_path):
-    kernel = plain_clang(caller("__nv_fast_tanhf"), "nvptx64", cpu="sm_75")
-    ptx = clcforge.link([kernel], "nvptx64", cpu=cpu)
-    assert (ptx_operations(ptx.decode()) == ["tanh.approx.f32"]) == has_it
-    check_code(ptx, "nvptx64", tmp_path, cpu)
-
-
-def test_each_exact_nv_function_is_the_instruction_of_its_name():
-    """The host runs their portable forms. PTX's manual gives these the same values."""
-    kinds = {
-        "int": "s32",
-        "uint": "u32",
-        "ll": "s64",
-        "ull": "u64",
-        "float": "f32",
-        "double": "f64",
-    }
-    spelled = {"uint": "unsigned", "ll": "long", "ull": "long"}
-    cases = {}
-    for suffix, mode in {"rn": "rn", "rd": "rm", "ru": "rp", "rz": "rz"}.items():
-        for real in ("float", "double"):
-            for name, count in {
-                "add": 2,
-                "sub": 2,
-                "mul": 2,
-                "div": 2,
-                "rcp": 1,
-                "sqrt": 1,
-            }.items():
-                instruction = f"{name.replace('sub', '(add|sub)')}.{mode}.{kinds[real]}"
-                cases[f"{real[0]}{name}_{suffix}"] = (real, [real] * count, instruction)
-            for integer in ("int", "uint", "ll", "ull"):
-                instruction = f"cvt.{mode}i.{kinds[integer]}.{kinds[real]}"
-                result = spelled.get(integer, integer)
-                cases[f"{real}2{integer}_{suffix}"] = (result, [real], instruction)
-        cases[f"double2float_{suffix}"] = ("float", ["double"], f"cvt.{mode}.f32.f64")
-    cases["sad"] = ("int", ["int"] * 3, "sad.s32")
-    cases["usad"] = ("unsigned", ["unsigned"] * 3, "sad.u32")
-    cases["byte_perm"] = ("int", ["int"] * 3, "and.b32 prmt.b32")
-    cases["saturatef"] = ("float", ["float"], "cvt.sat.f32.f32")
+def source_of(cases, device="", kernel="kernel", space="global"):
+    """In OpenCL C, CUDA or HIP: a kernel for each function, on one row of floats."""
     source = ""
-    for name, (result, types, _) in cases.items():
-        parameters = ", ".join(f"{type_} {each}" for type_, each in zip(types, "xyz", strict=False))
-        source += f"{result} __nv_{name}({parameters}); {result} {name}({parameters})"
-        source += f"{{ return __nv_{name}({', '.join('xyz'[: len(types)])}); }}"
-    ptx = clcforge.link([plain_clang(source, "nvptx64")], "nvptx64").decode()
-    bodies = dict(re.findall(r"(?ms)^\.visible \.func[^\n]*? (\w+)\($(.*?)^\}", ptx))
-    for name, (_, _, instruction) in cases.items():
-        found = " ".join(ptx_operations(bodies[name]))
-        assert re.fullmatch(rf"{'(neg.f.. )?' * ('sub' in name)}{instruction}", found), name
+    for name in cases:
+        result, parameters = FUNCTIONS[name].signature.result, FUNCTIONS[name].signature.parameters
+        arguments = ", ".join(f"p[{n}]" for n in range(len(parameters)))
+        source += f"{device} {result} {name}({', '.join(map(str, parameters))});"
+        source += f"{kernel} void k{name}({space} float *p) {{ *p = {name}({arguments}); }}"
+    return source
 
 
-def with_ocml(built, folder, name, operands=1, flags=(), **constants):
-    """With no `daz_opt`, which Triton and clang do not define."""
-    defined = "\n".join(
-        f"@__oclc_{each} = linkonce_odr addrspace(4) constant i8 {value}"
-        for each, value in (USUAL | constants).items()
-    )
-    kernel = plain_clang(caller(f"__ocml_{name}", operands), "amdgcn", flags=["-O1", *flags])
-    library = (built / "lib/amdgcn/libdevice-ocml.bc").read_bytes()
-    text = by_llvms_tools(folder, "gfx90a", kernel, library, ir(defined))
-    assert "__oclc" not in text and "s_cbranch" not in text and "s_swappc" not in text
-    return amd_operations(text)
+def by_clang(cases, gpu, library, *options):
+    """Its linker knows nothing of our layers."""
+    source = source_of(cases, 'extern "C" __device__', 'extern "C" __global__', "")
+    if clang_math.is_nvidia(gpu):
+        return simulator.load(clang.cuda(need("clang-22"), source, library, gpu, *options).encode())
+    return simulator.load(clang.hip_code_object(need("clang-22"), source, library, gpu, *options))
 
 
-@pytest.mark.parametrize(
-    ("name", "operands", "mode", "operations"),
-    [
-        ("exp_f32", 1, {"unsafe_math_opt": 1}, "v_mul_f32 v_exp_f32"),
-        ("log_f32", 1, {"unsafe_math_opt": 1}, "v_log_f32 v_mul_f32"),
-        ("sqrt_f32", 1, {"unsafe_math_opt": 1}, "v_sqrt_f32"),
-        ("sqrt_f32", 1, {"correctly_rounded_sqrt32": 0, "flags": FLUSH}, "v_sqrt_f32"),
-        ("exp2_f32", 1, {"flags": FLUSH}, "v_exp_f32"),
-        ("log2_f32", 1, {"flags": FLUSH}, "v_log_f32"),
-        ("rsqrt_f32", 1, {"flags": FLUSH}, "v_rsq_f32"),
-        ("fmax_f32", 2, {"finite_only_opt": 1}, "v_max_f32"),
-    ],
-)
-def test_ocml_follows_the_constants(built, tmp_path, name, operands, mode, operations):
-    assert with_ocml(built, tmp_path, name, operands, **mode) == operations.split()
-    assert len(with_ocml(built, tmp_path, name, operands)) > len(operations.split())
+def result_of(program, name, arguments, errors=Errors.NONE):
+    row = np.float32(arguments)
+    program[f"k{name}"](1, 1, row, errors=errors)
+    return float(row[0])
 
 
-def test_ocmls_sqrt_is_rounded_only_on_request(built, tmp_path):
-    """Rounding it needs the residuals."""
-    for is_rounded in (0, 1):
-        found = with_ocml(built, tmp_path, "sqrt_f32", correctly_rounded_sqrt32=is_rounded)
-        assert ("v_fma_f32" in found) == is_rounded and "v_sqrt_f32" in found
+def check(program, cases, flushes):
+    for name, (arguments, *results) in cases.items():
+        tolerance = 2**-21 if re.search("exp|log", name) else 0
+        want = pytest.approx(results[flushes], rel=tolerance, abs=0)
+        assert result_of(program, name, arguments) == want, name
 
 
-@pytest.mark.parametrize("errors", [0, 1])
-def test_ocmls_unrounded_sqrt_is_within_1_ulp_over_the_models(errors):
-    loop = loop_of(FUNCTIONS["__ocml_sqrt_f32"])
-    header = "constant bool __oclc_correctly_rounded_sqrt32 = false;"
-    calls = Calls([loop], target="amdgcn", header=header)
-    calls.code.set_errors(errors)
-    sqrt = Function("sqrt", FLOAT, allowance=1)
-    verdict = measure(sqrt, lambda x: calls.run(loop, x), 2000)
-    assert verdict.holds(1) and verdict.worst > 0.5, str(verdict)
+@pytest.mark.parametrize("flushes", [False, True])
+@pytest.mark.parametrize("library", [clang_math.ours, clang_math.vendors])
+def test_nv_flushes_on_clangs_request_as_cudas_own_library_does(library, flushes):
+    options = ["-fgpu-flush-denormals-to-zero"] * flushes
+    check(by_clang(NV, "sm_90", library("sm_90"), *options), NV, flushes)
 
 
 @pytest.mark.parametrize(
-    ("options", "operation"),
+    ("options", "flushes"),
+    [([], False), (["-fgpu-flush-denormals-to-zero"], True), (["-ffast-math"], True)],
+)
+def test_ocml_follows_clangs_modes(options, flushes):
+    check(by_clang(OCML, "gfx90a", clang_math.ours("gfx90a"), *options), OCML, flushes)
+
+
+@pytest.mark.parametrize(
+    ("gpu", "cases", "options", "flushes"),
     [
-        ([], "sqrt.rn.f32"),
-        (["-cl-denorms-are-zero"], "sqrt.rn.ftz.f32"),
-        (["-cl-fast-relaxed-math"], "sqrt.approx.f32"),
+        ("sm_90", NV, (), False),
+        ("sm_90", NV, ("-cl-denorms-are-zero",), True),
+        ("gfx942", OCML, (), False),
+        ("gfx942", OCML, ("-cl-finite-math-only",), False),
+        ("gfx942", OCML, ("-cl-denorms-are-zero",), True),
+        ("gfx942", OCML, ("-cl-fast-relaxed-math",), True),
     ],
 )
-def test_our_linker_rounds_sqrt_unless_math_is_relaxed(options, operation):
-    ptx = clcforge.link([plain_clang(caller("__nv_sqrtf"), "nvptx64")], "nvptx64", options=options)
-    assert ptx_operations(ptx.decode()) == [operation]
-
-
-@pytest.mark.parametrize("options", [[], ["-cl-fast-relaxed-math"]])
-def test_our_linker_defines_ocmls_constants(options):
-    kernel = plain_clang(caller("__ocml_exp_f32"), "amdgcn")
-    text = clcforge.link([kernel], "amdgcn", emit="asm", options=options).decode()
-    assert "__oclc" not in text
-    assert (amd_operations(text) == ["v_mul_f32", "v_exp_f32"]) == bool(options)
+def test_our_linker_sets_the_modes(gpu, cases, options, flushes):
+    check(SimulatedGpu(gpu, options).program(source_of(cases)), cases, flushes)
 
 
 def test_an_inputs_own_constant_wins():
-    kernel = plain_clang(caller("__ocml_exp_f32"), "amdgcn")
-    own = ir("@__oclc_unsafe_math_opt = linkonce_odr addrspace(4) constant i8 1")
-    text = clcforge.link([kernel, own], "amdgcn", emit="asm").decode()
-    assert amd_operations(text) == ["v_mul_f32", "v_exp_f32"]
+    own = "constant bool __oclc_unsafe_math_opt = true;"
+    check(SimulatedGpu("gfx942").program(own + source_of(OCML)), OCML, flushes=True)
+
+
+def rounds_sqrt(program, name="__nv_sqrtf"):
+    roots = {result_of(program, name, [2], errors) for errors in (Errors.HIGH, Errors.LOW)}
+    assert all(each == pytest.approx(np.sqrt(2), rel=2**-23) for each in roots)
+    return roots == {float(np.sqrt(np.float32(2)))}
+
+
+@pytest.mark.parametrize("is_asked", [False, True])
+def test_sqrt_is_rounded_on_request(is_asked):
+    options = ["-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"] * is_asked
+    by_cuda = by_clang(["__nv_sqrtf"], "sm_90", clang_math.ours("sm_90"), *options)
+    assert rounds_sqrt(by_cuda) == is_asked
+    option = f"-f{'' if is_asked else 'no-'}hip-fp32-correctly-rounded-divide-sqrt"
+    by_hip = by_clang(["__ocml_sqrt_f32"], "gfx90a", clang_math.ours("gfx90a"), option)
+    assert rounds_sqrt(by_hip, "__ocml_sqrt_f32") == is_asked
+    ours = SimulatedGpu("sm_90", () if is_asked else ("-cl-fast-relaxed-math",))
+    assert rounds_sqrt(ours.program(source_of(["__nv_sqrtf"]))) == is_asked
+
+
+@pytest.mark.parametrize("errors", [Errors.HIGH, Errors.LOW])
+def test_ocmls_unrounded_sqrt_is_within_1_ulp(errors):
+    loop = loop_of(FUNCTIONS["__ocml_sqrt_f32"])
+    header = "constant bool __oclc_correctly_rounded_sqrt32 = false;"
+    calls = Calls([loop], target="gfx942", header=header)
+    sqrt = Function("sqrt", FLOAT, allowance=1)
+    verdict = measure(sqrt, lambda x: calls.run(loop, x, errors=errors), 2000)
+    assert verdict.holds(1) and verdict.worst > 0.5, str(verdict)
+
+
+@pytest.mark.parametrize(("cpu", "has_it"), [("sm_75", False), ("sm_80", True), ("sm_120", True)])
+def test_fast_tanh_is_the_approximation_where_the_cpu_has_it(cpu, has_it, tmp_path):
+    ptx = clcforge.compile(source_of(["__nv_fast_tanhf"]), "nvptx64", cpu)
+    got = result_of(simulator.load(ptx), "__nv_fast_tanhf", [0.75], Errors.HIGH)
+    least, most = (2**-12, 2**-11) if has_it else (0, 2**-21)
+    assert least <= abs(got / np.tanh(0.75) - 1) <= most
+    ptxas(ptx, tmp_path, cpu)
 
 
 @pytest.mark.parametrize(

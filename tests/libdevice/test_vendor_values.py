@@ -1,10 +1,12 @@
-"""Every `__nv_*` and `__ocml_*` function on the host, against what its name means in the manual.
+"""Every `__nv_*` and `__ocml_*` function, against what its name means in the manual.
 
-Each name finds its rule by a pattern. A name that has none fails.
+Each name finds its rule by a pattern. A name that has none fails. All run on the host, and all but
+the plain math, which tests/math runs there, also on their own vendor's GPUs.
 """
 
 import functools
 import re
+import zlib
 
 import gmpy2
 import numpy as np
@@ -12,12 +14,14 @@ import pytest
 
 from clcforge import catalog
 from clcforge.catalog.types import VOID
-from support import complex_errors, intrinsics, numbers
+from support import clang_math, complex_errors, intrinsics, numbers
 from support.numbers import assert_same, doubles
 from support.vendor import FUNCTIONS, LIBRARIES, loop_of
+from tools import gpus
 from tools.accuracy import formats, functions, references
 from tools.accuracy.measure import measure
 from tools.harness import Calls
+from tools.simulator import Errors
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -36,21 +40,17 @@ FORMS = {"f16": "half", "f32": "float", "f64": "double", "f": "float", "d": "dou
 OCML_TYPE = r"_2?(f16|f32|f64)"
 
 
-@functools.cache
-def program(library):
-    return Calls(map(loop_of, LIBRARIES[library].exports()), ["-O0"])
-
-
 class Called:
     """Takes arrays of lanes, and gives the result or, if there are more, all of them."""
 
-    def __init__(self, name):
-        self.name = name
+    def __init__(self, name, calls):
+        self.name, self._calls = name, calls
         self.loop = loop_of(FUNCTIONS[name])
         self.dtypes = [each.dtype for each in self.loop.operands if not each.is_output]
+        self.errors = Errors.MIXED
 
     def all(self, *arguments):
-        results = program(self.name.split("_")[2]).run(self.loop, *arguments)
+        results = self._calls.run(self.loop, *arguments, errors=self.errors)
         return results[::-1] if FUNCTIONS[self.name].signature.result == VOID else results
 
     def __call__(self, *arguments):
@@ -68,12 +68,17 @@ def rule(*patterns):
     return add
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_value(name):
+@functools.cache
+def rule_of(name):
     matches = ((check, re.fullmatch(pattern, name)) for pattern, check in RULES.items())
-    check, match = next((check, match) for check, match in matches if match)
+    return next(((check, match.groups()) for check, match in matches if match), (None, ()))
+
+
+def check_value(name, calls):
+    check, groups = rule_of(name)
+    assert check, f"{name} has no rule"
     with np.errstate(all="ignore"):
-        check(Called(name), *match.groups())
+        check(Called(name, calls), *groups)
 
 
 def some(arrays, count=1500):
@@ -190,6 +195,8 @@ def rounded_once(operation, form, mode):
 
 @rule(rf"__ocml_(add|sub|mul|div|sqrt|fma)_(rt.){OCML_TYPE}")
 def _directed(call, operation, mode, type_):
+    if operation == "div":  # AMD's own sequence needs more of `v_rcp` than its bound promises
+        call.errors = Errors.NONE
     given, want = rounded_once(operation, FORMS[type_], mode)
     assert_same(call(*given), want, *given)
 
@@ -204,14 +211,6 @@ def _rounded_rsqrt(call):
     (x,) = reals("float")
     want = np.where(x == 0, 1 / x, formats.mpfr("float", "rn", "rec_sqrt", x))
     assert_same(call(x), want, x)
-    # Every significand, in both kinds of binade. Double decides all but those near a tie.
-    for start in range(0x3F800000, 0x40800000, 1 << 20):
-        x = np.arange(start, start + (1 << 20), dtype=np.uint32).view(np.float32)
-        wide = doubles(x) ** -0.5
-        want = wide.astype(np.float32)
-        is_close = abs(wide.view(np.int64) % (1 << 29) - (1 << 28)) < 1 << 10
-        want[is_close] = formats.mpfr("float", "rn", "rec_sqrt", x[is_close])
-        assert np.array_equal(call(x), want)
 
 
 # Classes and exponents
@@ -280,6 +279,8 @@ def _approximate(call, name, type_):
     operands |= dict.fromkeys(("recip", "rcp"), ("div", np.ones_like(x), x))
     operation, *given = operands.get(name, (name, x if re.match("log|sqrt", name) else y))
     exact = formats.mpfr("double", "rn", operation, *given)
+    if name == "tan":  # a quotient of two approximations has no bound of its own
+        call.errors = Errors.NONE
     error = {"half": 2.0**-10, "float": 2.0**-18, "double": 2.0**-50}[form.name]
     floor = {"log": error / 8, "sin": error / 2, "cos": error / 2}.get(name[:3], 0)
     np.testing.assert_allclose(call(*given[-len(call.dtypes) :]), exact, rtol=error, atol=floor)
@@ -386,3 +387,57 @@ def _packed_pown(call):
 @rule(rf"__ocml_(\w+?){OCML_TYPE}", r"__nv_(erf|modf|normcdf)(f?)", r"__nv_(\w+?)(f?)")
 def _math(call, name, type_):
     judged(BUILTINS.get(name, name), type_, call.all)
+
+
+# The tests
+
+
+def names_on(target):
+    if target == "host":
+        return list(FUNCTIONS)
+    names = (each.name for each in LIBRARIES["nv" if "sm_" in target else "ocml"].exports())
+    return [name for name in names if "_2f16" in name or rule_of(name)[0] not in (_math, _sincospi)]
+
+
+@functools.lru_cache(maxsize=2)
+def program(target):
+    loops = (loop_of(FUNCTIONS[name]) for name in names_on(target))
+    return Calls(loops, ["-O0"] * (target == "host"), target)
+
+
+def case(name, target):
+    """Every fourth name stands for a GPU by default."""
+    is_usual = target == "host" or (target in gpus.MAIN and zlib.crc32(name.encode()) % 4 == 0)
+    return pytest.param(name, target, marks=() if is_usual else pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [case(name, to) for to in ("host", *gpus.MAIN, *gpus.FURTHER) for name in names_on(to)],
+)
+def test_value(name, target):
+    check_value(name, program(target))
+
+
+@pytest.mark.slow
+def test_cudas_own_library_keeps_the_same_rules():
+    """A control for the rules, in what they say of NaN and of numbers out of range."""
+    exact = (_integer, _to_integer, _to_long, _ilogb, _saturate)
+    names = [name for name in names_on("sm_90") if rule_of(name)[0] in exact]
+    options = ["--no-device-lib=all", "--lib", str(clang_math.vendors("sm_90"))]
+    calls = Calls((loop_of(FUNCTIONS[name]) for name in names), options, "sm_90")
+    assert len(names) > 50
+    for name in names:
+        check_value(name, calls)
+
+
+def test_rounded_rsqrt_of_every_significand():
+    """In both kinds of binade. Double decides all but those near a tie."""
+    call = Called("__nv_frsqrt_rn", program("host"))
+    for start in range(0x3F800000, 0x40800000, 1 << 20):
+        x = np.arange(start, start + (1 << 20), dtype=np.uint32).view(np.float32)
+        wide = doubles(x) ** -0.5
+        want = wide.astype(np.float32)
+        is_close = abs(wide.view(np.int64) % (1 << 29) - (1 << 28)) < 1 << 10
+        want[is_close] = formats.mpfr("float", "rn", "rec_sqrt", x[is_close])
+        assert np.array_equal(call(x), want)

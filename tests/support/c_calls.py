@@ -1,4 +1,4 @@
-"""C and C++ that plain clang compiles, linked by us and called on the host."""
+"""C and C++ that plain clang compiles, linked by us and called on the host or in the simulator."""
 
 import subprocess
 from typing import NamedTuple
@@ -8,7 +8,8 @@ import numpy as np
 import clcforge
 from clcforge import paths, targets
 from support.tools import need, ptxas, run
-from tools.harness import Code, Loop, Operand, Runner
+from tools import gpus
+from tools.harness import Code, GpuCode, Loop, Operand, Runner
 
 DTYPES = {
     "bool": np.bool_,
@@ -74,7 +75,10 @@ class Prototype(NamedTuple):
             Operand(each.rstrip(" *"), DTYPES[each.rstrip(" *")], is_output=each.endswith("*"))
             for each in (*self.parameters, f"{self.result} *")
         ]
-        given = ", ".join(f"{'&' * each.is_output}{{{n}}}" for n, each in enumerate(operands[:-1]))
+        given = ", ".join(
+            f"({each.spelling} *)&{{{n}}}" if each.is_output else f"{{{n}}}"
+            for n, each in enumerate(operands[:-1])
+        )
         statement = f"{{{len(self.parameters)}}} = {self.name}({given});"
         return Loop(f"loop_{self.name}", tuple(operands), statement, str(self))
 
@@ -84,10 +88,27 @@ def loops_source(prototypes, language="c"):
     return text if language == "c" else f'extern "C" {{\n{text}\n}}'
 
 
-def c_functions(prototypes, flags=("-O1", "-fno-builtin"), **settings):
+def linked_for_gpu(prototypes, gpu, flags, **settings):
+    """The harness writes its kernels in OpenCL C, of which a few words make plain C."""
+    target, cpu = gpus.Gpu(gpu).target.name, gpus.Gpu(gpu).cpu
+    source = f"""#define kernel __attribute__((device_kernel))
+        #define global __attribute__((address_space(1)))
+        typedef unsigned uint;
+        typedef unsigned long size_t;
+        __attribute__((overloadable)) size_t get_global_id(uint);
+        {"".join(each.loop.kernel() for each in prototypes)}"""
+    flags = [*flags, *["-mwavefrontsize64"] * gpu.endswith("/64")]
+    bitcode = plain_clang(source, target, flags=flags, cpu=cpu)
+    return GpuCode(clcforge.link([bitcode], target, cpu, **settings))
+
+
+def c_functions(prototypes, target="host", flags=("-O1", "-fno-builtin"), **settings):
     """By name. Each takes arrays and gives the result, or a tuple with the further ones."""
-    bitcode = plain_clang(loops_source(prototypes), flags=flags)
-    code = linked_for_host([bitcode], [each.loop.name for each in prototypes], **settings)
+    if gpus.is_gpu(target):
+        code = linked_for_gpu(prototypes, target, flags, **settings)
+    else:
+        bitcode = plain_clang(loops_source(prototypes), flags=flags)
+        code = linked_for_host([bitcode], [each.loop.name for each in prototypes], **settings)
 
     def over_arrays(loop):
         def call(*inputs):

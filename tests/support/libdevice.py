@@ -2,8 +2,13 @@
 
 import functools
 
-from support.c_calls import Prototype, c_functions
+import pytest
 
+from support.c_calls import Prototype, c_functions
+from tools import gpus
+
+# By default the GPUs run the same core through `nv`, `ocml` and <clcforge/bf16.h>.
+TARGETS = ["host", *(pytest.param(name, marks=pytest.mark.slow) for name in gpus.MAIN)]
 MODES = ("rn", "rd", "ru", "rz")
 BF16, U32, I64, U64 = "unsigned short", "unsigned", "long long", "unsigned long long"
 INTEGERS = {
@@ -160,8 +165,8 @@ def names(group):
 
 
 @functools.cache
-def loops(group):
-    return c_functions(GROUPS[group])
+def loops(group, target="host"):
+    return c_functions(GROUPS[group], target)
 
 
 CRT_HEADER = """
