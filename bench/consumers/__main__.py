@@ -49,7 +49,7 @@ def _hip(cpu: str, library: Path) -> Mapping[str, Compiled]:
 
 
 def _cost(name: str, cpu: str, rounds: list[Compiled]) -> Cost:
-    listing, _, error = rounds[0]
+    listing, error = rounds[0].listing, rounds[0].error
     if error or re.search(r"@gotpcrel|\.extern \.func", listing):
         raise clcforge.Error(f"{name} for {cpu}: {error or 'a function is undefined'}")
     if cpu == _AMD_CPU:

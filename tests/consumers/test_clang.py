@@ -2,10 +2,11 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import clcforge
-from support.consumers import BITCODE, LIBDEVICE, left_over
+from support.consumers import BITCODE, LIBDEVICE, assert_close, left_over, loaded
 from support.tools import need, ptxas, run
 from tools.consumers import clang
 
@@ -22,9 +23,12 @@ void call(long *data, R (*)(A...)) {
 #pragma clang diagnostic ignored "-Wunsequenced"
 #define KERNEL(f) extern "C" __global__ void call##f(long *data) { call<f>(data, f); }
 """
-SOME = """
-    sin cos tan exp exp2 log log2 pow atan2 erf tgamma cbrt rsqrt sqrt fmod ldexp frexp sincos
-""".split()  # noqa: SIM905
+# The large angle needs a table.
+ARGUMENTS = {
+    **dict.fromkeys(["sin", "cos", "tan"], (200000,)),
+    **dict.fromkeys(["exp", "exp2", "log", "log2", "erf", "tgamma", "cbrt", "sqrt"], (2.75,)),
+    **dict.fromkeys(["pow", "atan2", "fmod"], (2.75, -1.5)),
+}
 
 
 def calling(header, names):
@@ -39,6 +43,17 @@ def hip(tool, names, *options, cpu="gfx90a"):
 def cuda(tool, names, *options):
     source, library = calling(CUDA_HEADER, names), clcforge.path("cuda", llvm=tool) / LIBDEVICE
     return clang.cuda(need(tool), source, library, "sm_90", *options)
+
+
+def check_values(listing, cpu, spelling, dtype, names=ARGUMENTS):
+    """Each argument has 8 bytes, and the result follows them."""
+    assert left_over(listing) == []
+    program = loaded(listing, cpu)
+    for name in names:
+        data = np.array([*ARGUMENTS[name], 0], dtype).repeat(8 // np.dtype(dtype).itemsize)
+        program[f"call{spelling.format(name)}"](1, 1, data)
+        got = data.reshape(len(ARGUMENTS[name]) + 1, -1)[-1, 0]
+        assert_close(got, name.replace("tgamma", "gamma"), *ARGUMENTS[name])
 
 
 @pytest.mark.parametrize("tool", CLANGS)
@@ -61,12 +76,20 @@ def test_all_of_the_cuda_header(built, tool, tmp_path):
 
 
 @pytest.mark.parametrize("tool", ["clang-16", "clang-19"])
-def test_an_older_clang_compiles_with_the_files_that_it_wrote(built, tool, tmp_path):
-    need(tool)
-    assert left_over(hip(tool, [f"__ocml_{n}_f{bits}" for n in SOME for bits in (32, 64)])) == []
-    listing = cuda(tool, [f"__nv_{name}{suffix}" for name in SOME for suffix in ("f", "")])
-    assert left_over(listing) == []
-    ptxas(listing.encode(), tmp_path, "sm_90", "-O0")
+@pytest.mark.parametrize(
+    ("spelling", "dtype"),
+    [("__ocml_{}_f32", "f4"), ("__ocml_{}_f64", "f8"), ("__nv_{}f", "f4"), ("__nv_{}", "f8")],
+)
+def test_an_older_clang_gives_right_values_with_the_files_that_it_wrote(
+    built, tool, spelling, dtype, tmp_path
+):
+    names = [spelling.format(name) for name in ARGUMENTS]
+    if "nv" in spelling:
+        check_values(listing := cuda(need(tool), names), "sm_90", spelling, dtype)
+        ptxas(listing.encode(), tmp_path, "sm_90", "-O0")
+    else:
+        listing = hip(need(tool), names, "-mcode-object-version=5")
+        check_values(listing, "gfx90a", spelling, dtype)
 
 
 def test_an_older_clang_refuses_the_files_of_ours(built):
@@ -99,14 +122,8 @@ def test_what_is_undefined_or_not_inlined_is_noticed(built):
 )
 def test_clang_finds_the_files_of_each_mode_and_their_branches_fold(built, cpu, options):
     listing = hip("clang-22", ["__ocml_exp_f32", "__ocml_sqrt_f32"], *options, cpu=cpu)
-    assert left_over(listing) == [] and "__oclc" not in listing
-
-
-def test_the_library_follows_the_modes_that_clang_sets(built):
-    names = ["__ocml_exp_f32", "__ocml_sin_f32"]
-    assert len(hip("clang-22", names, "-ffast-math")) < len(hip("clang-22", names))
-    assert "sqrt.rn.ftz" not in cuda("clang-22", ["__nv_fsqrt_rn"])
-    assert "sqrt.rn.ftz" in cuda("clang-22", ["__nv_fsqrt_rn"], "-fgpu-flush-denormals-to-zero")
+    assert "__oclc" not in listing
+    check_values(listing, cpu, "__ocml_{}_f32", "f4", ["exp", "sqrt"])
 
 
 @pytest.mark.parametrize("tool", ["clang-22", "clang-19", "clang-16"])
@@ -118,7 +135,10 @@ def test_opencl_c_takes_its_builtins_from_the_rocm_folder(built, tool):
         *("-mcode-object-version=5", "-", "-o", "-"),
         input=source,
     )
-    assert "v_exp_f32" in listing and left_over(listing) == []
+    assert left_over(listing) == []
+    p = np.float32([[1, -2, 2, 4], [0, 0, 0, 0]])
+    loaded(listing, "gfx90a")["k"](1, 1, p, offset=1)
+    assert_close(p[1], "exp", p[0] / 5)
 
 
 @pytest.mark.parametrize("tool", ["clang-22", "clang-16"])
@@ -132,7 +152,9 @@ def test_a_code_object_without_our_hidden_arguments_is_refused(built, tool):
             tool, source, folder, "gfx90a", f"-mcode-object-version={version}", *options
         )
 
-    assert "s_trap" not in compiled(5) and left_over(compiled(5)) == []
+    size = np.zeros(1, np.int64)
+    loaded(compiled(5), "gfx90a")["k"](96, 48, size)
+    assert size == 48
     assert "clcforge_needs" not in compiled(5, "-O0")
     assert "clcforge_needs" in compiled(4, "-O0")
     assert left_over(compiled(4)) == ["clcforge_needs_code_object_version_5_or_later"]

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import clcforge
-from support.tools import disassemble, need, ptxas, run
+from support.tools import need, ptxas, run
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -62,34 +63,48 @@ def machine_code(triple, layout, folder, version=22):
     libraries = [layout / f"lib/devicelib-{triple}.bc", libspirv]
     libraries += [clcforge.path("rocm") / "oclc_abi_version_500.bc"] * is_amd
     run(need(f"llvm-link-{version}"), "-only-needed", user, *libraries, "-o", folder / "all.bc")
-    run(clang, *target, "-O2", "-c" if is_amd else "-S", folder / "all.bc", "-o", folder / "code")
+    run(clang, *target, "-O2", *["-S"] * (not is_amd), folder / "all.bc", "-o", folder / "code")
     return (folder / "code").read_bytes()
+
+
+def check_values(kernel):
+    x = np.float32([0.5, 1, 8])
+    rows = np.repeat(x, 6).reshape(3, 6)
+    kernel(3, 3, rows)
+    np.testing.assert_allclose(rows[:, :3].T, [np.exp(x), np.cbrt(x), np.tanh(x)], rtol=3e-7)
+    np.testing.assert_array_equal(rows[:, 3:].T, [np.nextafter(x, 9), 1 / x, x])
 
 
 @pytest.mark.parametrize("triple", GPUS)
 def test_a_gpu_needs_no_other_library(triple, tmp_path):
     code = machine_code(triple, clcforge.path("dpcpp"), tmp_path)
     if triple.startswith("amd"):
-        assert "v_exp_f32" in disassemble(code, tmp_path)
         assert undefined(tmp_path / "code") == set()
     else:
-        assert b"add.rp.f32" in code and ptxas(code, tmp_path).exists()
+        ptxas(code, tmp_path)
         assert re.findall(rb"\.extern \.func (\w+)", code) == [b"__assertfail"]
+    kernel = simulator.load(code)["f"]
+    check_values(kernel)
+    with pytest.raises(simulator.Trapped) as raised:
+        kernel(1, 1, np.full(6, -1, np.float32))
+    assert b"x >= 0" in raised.value.printed[0].text
 
 
 @pytest.mark.slow
 def test_an_older_llvm_reads_its_own_folder(tmp_path):
     layout = clcforge.path("dpcpp", llvm=need("clang-19"))
-    assert ptxas(machine_code("nvptx64-nvidia-cuda", layout, tmp_path, 19), tmp_path).exists()
+    code = machine_code("nvptx64-nvidia-cuda", layout, tmp_path, 19)
+    ptxas(code, tmp_path)
+    check_values(simulator.load(code)["f"])
 
 
 @pytest.mark.slow
-def test_a_math_mode_is_built_into_it(tmp_path):
-    triple = "nvptx64-nvidia-cuda"
-    usual, portable = (
-        machine_code(triple, clcforge.path("dpcpp", math), tmp_path) for math in (None, "portable")
-    )
-    assert b".approx" in usual and b".approx" not in portable
+@pytest.mark.parametrize("math", [None, "portable"])
+def test_a_math_mode_is_built_into_it(math, tmp_path):
+    code = machine_code("nvptx64-nvidia-cuda", clcforge.path("dpcpp", math), tmp_path)
+    program = simulator.load(code)
+    check_values(program["f"])
+    assert (program.approximations == 0) == (math == "portable")
 
 
 def spir_files():
@@ -107,11 +122,7 @@ def test_spir_is_left_with_only_spirvs_instructions_and_gives_the_right_values(t
     }
     assert names == {"BuiltInGlobalInvocationId", "ocl_exp", "ocl_printf"}
     kernel = "void f(global float *); kernel void k(global float *rows) { f(rows); }"
-    x = np.float32([0.5, 1, 8])
-    rows = np.repeat(x, 6).reshape(3, 6)
-    clcforge.Program(kernel, [tmp_path / "all.bc"])["k"](3, None, rows)
-    np.testing.assert_allclose(rows[:, :3].T, [np.exp(x), np.cbrt(x), np.tanh(x)], rtol=3e-7)
-    np.testing.assert_array_equal(rows[:, 3:].T, [np.nextafter(x, 9), 1 / x, x])
+    check_values(clcforge.Program(kernel, [tmp_path / "all.bc"])["k"])
 
 
 def test_spirs_files_share_no_name_and_lose_none(built, tmp_path):

@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import clcforge
@@ -14,6 +15,7 @@ from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, scons, steps, write
 from support.consumers import BITCODE, LIBDEVICE
 from support.tools import clcforge_command, missing, need
+from tools import simulator
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +34,12 @@ def versions(folder, pattern="*.bc"):
 
 
 def links(sysroot, folder):
-    kernel = write(folder / "k.cl", SMALL_KERNEL)
-    options = ("--target=amdgcn", "--sysroot", sysroot, "--emit=asm", "-o", "-")
-    done = clcforge_command("cc", kernel, *options)
-    return not done.stderr and "s_endpgm" in done.stdout
+    kernel, x = write(folder / "k.cl", SMALL_KERNEL), np.float32([-4])
+    options = ("--target=amdgcn", "--sysroot", sysroot, "-o", "-")
+    done = clcforge_command("cc", kernel, *options, text=False)
+    assert not done.stderr
+    simulator.load(done.stdout)["k"](1, 1, x)
+    return -1 <= x[0] < 0  # a test may have changed the factor in `fabs`
 
 
 def test_the_command_prints_the_folder_and_nothing_else(built):

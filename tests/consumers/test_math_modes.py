@@ -12,19 +12,23 @@ from clcforge.ir.module import Module
 from clcforge.linker.job import LibraryFile
 from clcforge.linker.layouts import layered
 from support import checkouts, pocl
-from support.consumers import LIBDEVICE, left_over
+from support.consumers import LIBDEVICE, left_over, loaded
 from support.tools import clcforge_command, need, ptxas
 from tools import harness, portable
-from tools.accuracy import emulation, hardware
 from tools.accuracy.formats import same_bits
 from tools.consumers import clang
+from tools.simulator import Errors
 
 NAMES = ("exp", "exp2", "log", "rsqrt", "sqrt", "tan", "pow", "cbrt", "erfc")
 SPELLINGS = {"nv": "__nv_{}f", "ocml": "__ocml_{}_f32"}
+APPROXIMATE = re.compile(r"approx|llvm\.amdgcn\.(exp2|log|rcp|rsq|sqrt|sin|cos)\.")
 # The caller's product must not fuse with a sum of the library's, nor its sum with a product.
 KERNEL = """
 extern "C" __device__ float {0}(float), {1}(float), {2}(float);
-extern "C" __global__ void k(float *p) {{ p[0] = {0}(p[0] * p[1]); p[2] = {1}({2}(p[2])) + p[3]; }}
+extern "C" __global__ void k(float *p) {{
+  for (float *end = p + 4 * 64; p < end; p += 4)
+    p[0] = {0}(p[0] * p[1]), p[2] = {1}({2}(p[2])) + p[3];
+}}
 """
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -44,11 +48,14 @@ def compare(vendor, target, options):
     host = harness.Calls(chosen.values(), [portable.OPTION])
     for theirs, ours in chosen.items():
         given = portable.arguments(ours, "float", 3000)
-        (got,), (want,) = calls.run(loops[theirs], *given), host.run(ours, *given)
+        (got,), (want,) = (
+            calls.run(loops[theirs], *given, errors=Errors.MIXED),
+            host.run(ours, *given),
+        )
         assert np.all(same_bits(got, want)), theirs.name
 
 
-@pytest.mark.parametrize(("vendor", "target"), [("nv", "nvptx64"), ("ocml", "amdgcn")])
+@pytest.mark.parametrize(("vendor", "target"), [("nv", "sm_90"), ("ocml", "gfx942")])
 def test_a_vendors_names_give_the_builtins_bits_on_its_own_gpu(vendor, target):
     compare(vendor, target, [portable.OPTION])
 
@@ -64,16 +71,15 @@ def test_only_the_fast_names_of_the_device_libraries_approximate(target):
     source += f"@all = addrspace(1) global [{len(names)} x ptr] [{listed}]"
     text = clcforge.link([source.encode()], target, options=[portable.OPTION], emit="ll", opt=0)
     module = Module.parse(text.decode())
-    used = emulation.hardware_intrinsics(module.reachable("all"))
-    assert "llvm.fma.f32" in module and used.isdisjoint(hardware.APPROXIMATE)
-    assert not [name for name in used if "approx" in name]
+    assert "llvm.fma.f32" in module
+    assert list(filter(APPROXIMATE.search, module.reachable("all"))) == []
 
 
 def test_the_cuda_layout_has_the_mode_built_in():
     done = clcforge_command("path", "cuda", "--math", "portable")
     folder = clcforge.path("cuda", math="portable")
     assert done.stdout == f"{folder}\n" and folder != clcforge.path("cuda")
-    compare("nv", "nvptx64", ["--lib", str(folder / LIBDEVICE)])
+    compare("nv", "sm_90", ["--lib", str(folder / LIBDEVICE)])
 
 
 def with_the_mode(built, target, name):
@@ -86,7 +92,7 @@ def with_the_mode(built, target, name):
 def test_ocml_has_the_mode_built_in(built, tmp_path):
     library = tmp_path / "ocml.bc"
     library.write_bytes(with_the_mode(built, targets.AMDGCN, "ocml"))
-    compare("ocml", "amdgcn", ["--lib", str(library)])
+    compare("ocml", "gfx1100", ["--lib", str(library)])
 
 
 def test_a_library_in_spir_leaves_no_float_quotient_or_root_to_the_consumer(built):
@@ -95,19 +101,29 @@ def test_a_library_in_spir_leaves_no_float_quotient_or_root_to_the_consumer(buil
     assert not re.search(r"fdiv float|llvm\.sqrt\.f32|define (?!internal).*__clc_", text)
 
 
+def check_against_the_host(listing, cpu):
+    source = """kernel void k(global float4 *p) {
+        p += get_global_id(0);
+        p->xz = (float2)(log1p(p->x * p->y), exp(cbrt(p->z)) + p->w); }"""
+    got = np.random.default_rng(0).uniform(0, 2, (64, 4)).astype(np.float32)
+    want = got.copy()
+    clcforge.Program(source, [portable.OPTION])["k"](64, None, want)
+    loaded(listing, cpu)["k"](1, 1, got, errors=Errors.MIXED)
+    np.testing.assert_array_equal(got, want)
+    assert left_over(listing) == []
+
+
 @pytest.mark.parametrize("tool", ["clang-22", pytest.param("clang-19", marks=pytest.mark.slow)])
 def test_cuda_cannot_contract_the_layout(tool, tmp_path):
     library = clcforge.path("cuda", "portable", need(tool)) / LIBDEVICE
-    source = KERNEL.format("__nv_log1pf", "__nv_expf", "__nv_rsqrtf")
-    fast, off = (
-        clang.cuda(need(tool), source, library, "sm_90", f"-ffp-contract={each}")
-        for each in ("fast", "off")
+    source = KERNEL.format("__nv_log1pf", "__nv_expf", "__nv_cbrtf")
+    listing = clang.cuda(
+        need(tool), source, library, "sm_90", "-ffp-contract=fast", "-fno-unroll-loops"
     )
-    assert fast.count("fma.rn.f32") == off.count("fma.rn.f32") > 10
-    # ptxas may fuse what names no rounding: these two are the caller's.
-    assert re.findall(r"\b(add|sub|mul)\.f32", fast) == ["mul", "add"]
-    assert ".approx" not in fast and left_over(fast) == []
-    ptxas(fast.encode(), tmp_path, "sm_90")
+    check_against_the_host(listing, "sm_90")
+    # ptxas may fuse what names no rounding, which the simulator never does. These are the caller's.
+    assert re.findall(r"\b(add|sub|mul)\.f32", listing) == ["mul", "add"]
+    ptxas(listing.encode(), tmp_path, "sm_90")
 
 
 @pytest.mark.slow
@@ -115,14 +131,8 @@ def test_cuda_cannot_contract_the_layout(tool, tmp_path):
 def test_hip_cannot_contract_the_layout(tool):
     folder = clcforge.path("rocm", "portable", need(tool))
     source = KERNEL.format("__ocml_log1p_f32", "__ocml_exp_f32", "__ocml_cbrt_f32")
-    fast, off = (
-        clang.hip(
-            need(tool), source, folder, "gfx90a", f"-ffp-contract={each}", "-fno-slp-vectorize"
-        )
-        for each in ("fast", "off")
-    )
-    assert len(re.findall(r"v_fma", fast)) == len(re.findall(r"v_fma", off)) > 10
-    assert not re.search(r"v_(exp|log|rcp|rsq)_f", fast) and left_over(fast) == []
+    listing = clang.hip(need(tool), source, folder, "gfx90a", "-ffp-contract=fast")
+    check_against_the_host(listing, "gfx90a")
 
 
 @pytest.mark.slow

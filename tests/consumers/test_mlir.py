@@ -1,12 +1,14 @@
 """MLIR and IREE lower their math operations to the vendors' names, and link our files."""
 
+import math
 import re
 
+import numpy as np
 import pytest
 
 import clcforge
 from support.checkouts import write
-from support.consumers import BITCODE, LIBDEVICE, left_over, need_package
+from support.consumers import BITCODE, LIBDEVICE, left_over, loaded, need_package
 from support.tools import need, ptxas, run
 
 pytestmark = pytest.mark.slow
@@ -39,7 +41,24 @@ def by_mlir(type_, attach, lower, toolkit):
         need("mlir-opt-22"), f"--pass-pipeline=builtin.module({','.join(passes)})", input=source
     )
     escaped = re.search(r'assembly = "([^"]*)"', printed)[1]
-    return re.sub(r"\\([0-9A-F]{2})", lambda found: chr(int(found[1], 16)), escaped)
+    return re.sub(r"\\([0-9A-F]{2})", lambda found: chr(int(found[1], 16)), escaped).rstrip("\0")
+
+
+def check_values(listing, cpu, type_, arguments):
+    """`arguments` gives the kernel's from its one array."""
+    assert left_over(listing) == []
+    want = np.arange(1, 65) ** 3.0  # the last of them need a table
+    data, program = want.astype(f"float{type_[1:]}"), loaded(listing, cpu)
+    (kernel,) = program.kernels
+    program[kernel](64, 64, *arguments(data))
+    for name in OPERATIONS:
+        want = np.vectorize(getattr(math, name))(want)
+    np.testing.assert_allclose(data, want, rtol=16 * np.finfo(data.dtype).eps)
+
+
+def as_memref(data):
+    """Two pointers, an offset, a size and a stride."""
+    return data, data, *np.int64([0, 64, 1])
 
 
 @pytest.mark.parametrize("type_", ["f32", "f64"])
@@ -47,15 +66,15 @@ def test_mlir_for_nvidia(built, tmp_path, type_):
     library = clcforge.path("cuda") / LIBDEVICE
     attach = f"nvvm-attach-target{{chip=sm_90 features=+ptx80 O=3 l={library}}}"
     listing = by_mlir(type_, attach, "convert-gpu-to-nvvm", clcforge.path("cuda"))
-    assert f"fma.rn.{type_}" in listing and left_over(listing) == []
-    ptxas(listing.rstrip("\0").encode(), tmp_path, "sm_90")
+    check_values(listing, "sm_90", type_, as_memref)
+    ptxas(listing.encode(), tmp_path, "sm_90")
 
 
 @pytest.mark.parametrize("type_", ["f32", "f64"])
 def test_mlir_for_amd(built, type_):
     attach = "rocdl-attach-target{chip=gfx942 O=3}"
     listing = by_mlir(type_, attach, "convert-gpu-to-rocdl{chipset=gfx942}", clcforge.path("rocm"))
-    assert re.search(rf"v_fma\w*_{type_}", listing) and left_over(listing) == []
+    check_values(listing, "gfx942", type_, as_memref)
 
 
 def test_iree(built, tmp_path):
@@ -70,4 +89,4 @@ def test_iree(built, tmp_path):
     (linked,), (listing,) = tmp_path.glob("*.linked.ll"), tmp_path.glob("*.rocmasm")
     assert re.search("define .*@__ocml_", linked.read_text())
     assert "clcforge-layer" in linked.read_text()
-    assert "s_endpgm" in listing.read_text() and left_over(listing.read_text()) == []
+    check_values(listing.read_text(), "gfx942", "f32", lambda data: (data.copy(), data))

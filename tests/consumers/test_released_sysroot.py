@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from support import checkouts
 from support.tools import ROOT, clcforge_command, missing, need, run
+from tools import simulator
 
 RELEASE = "4a925cf"
 SHRINK = """
@@ -36,14 +38,15 @@ def test_it_links_whatever_needs_no_newer_library(tmp_path, is_whole):
 
     def compiled(source, *options):
         kernel = checkouts.write(tmp_path / "k.cl", source)
-        output = ("--emit=asm", "-o", "-")
-        return clcforge_command(
-            "cc", kernel, "--target=amdgcn", "--sysroot", sysroot, *options, *output
-        )
+        command = ("cc", kernel, "--target=amdgcn", "--sysroot", sysroot, *options)
+        return clcforge_command(*command, "-o", tmp_path / "k.hsaco")
 
     for options in ([], ["-cl-fast-relaxed-math", "--cpu=gfx950"], ["--device-lib=all"]):
         done = compiled(WHOLE_KERNEL if is_whole else checkouts.SMALL_KERNEL, *options)
-        assert "s_endpgm" in done.stdout and not done.stderr, done.stderr
+        assert done.returncode == 0 and not done.stderr, done.stderr
+        p = np.float32([-2, 5])
+        simulator.load((tmp_path / "k.hsaco").read_bytes())["k"](1, 1, p)
+        assert p[0] == pytest.approx(np.sin(-2) + 1 if is_whole else -1, abs=2**-20)
     done = compiled(
         "float __ocml_sin_f32(float); kernel void k(global float *p) { *p = __ocml_sin_f32(*p); }"
     )

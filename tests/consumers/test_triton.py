@@ -5,12 +5,15 @@ import os
 import re
 import shutil
 
+import numpy as np
 import pytest
 
 import clcforge
 from clcforge.ir import llvm
-from support.consumers import BITCODE, LIBDEVICE, left_over, need_package
+from support.consumers import BITCODE, LIBDEVICE, assert_close, left_over, need_package
+from tools import simulator
 from tools.consumers.triton_compiler import Kernel, compile_all
+from tools.gpus import Gpu
 
 GPUS = {"sm_90": ("cuda", "cuda", LIBDEVICE), "gfx942": ("hip", "rocm", BITCODE)}
 TYPES = {"int32": "i32", "int64": "i64", "uint32": "u32", "uint64": "u64"}
@@ -76,6 +79,43 @@ def test_every_function_compiles_to_a_kernel_with_no_call(built, bare_triton, cp
     faults = {name: fault for name, fault in faults.items() if fault}
     assert list(faults.values()) == [[MISDECLARED]] * (cpu == "gfx942"), faults
     assert all(f"\n{MISDECLARED}:" in results[name].listing for name in faults)
+
+
+def results_of(kernel, compiled, cpu, x=None):
+    """A row for each call. The integers are small, and the floats `x` or between 0 and 1."""
+    random, count = np.random.default_rng(0), 1024 * (len(kernel.body.splitlines()) + 1)
+    arrays = [random.integers(1, 20, count).astype(name) for name in TYPES if "int" in name]
+    x = random.uniform(0.05, 0.95, count) if x is None else np.resize(x, count)
+    arrays += [x.astype(np.float32), x]
+    program = simulator.load(compiled[kernel.name].code)
+    scratch = [None] * (len(program.parameters(kernel.name)) - len(arrays))
+    four_waves = 4 * Gpu(cpu).width
+    program[kernel.name](four_waves, four_waves, *arrays, *scratch)
+    return x.reshape(-1, 1024)[1:-1, :128]
+
+
+@pytest.mark.parametrize("cpu", GPUS)
+def test_values(built, bare_triton, cpu):
+    _, layout, library = GPUS[cpu]
+    names, x = ("sin", "tan", "log", "erf", "atan"), np.arange(1, 129) ** 3 / 8
+    calls = [(name, [type_]) for type_ in ("fp32", "fp64") for name in names]
+    some = kernel("some", calls)
+    compiled = compile_all([some], cpu, clcforge.path(layout) / library, bare_triton)
+    for (name, (type_,)), row in zip(calls, results_of(some, compiled, cpu, x), strict=True):
+        assert_close(row.astype(type_.replace("fp", "float")), name, x)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cpu", GPUS)
+def test_every_function_agrees_with_the_vendors(built, bare_triton, cpu):
+    back_end, layout, library = GPUS[cpu]
+    kernels = list(kernels_for(list(overloads(back_end)), 16))
+    ours = compile_all(kernels, cpu, clcforge.path(layout) / library, bare_triton)
+    theirs = compile_all(kernels, cpu, None)
+    for each in kernels:
+        rows = (results_of(each, compiled, cpu) for compiled in (ours, theirs))
+        for call, got, want in zip(each.body.splitlines()[1:], *rows, strict=True):
+            np.testing.assert_allclose(got, want, rtol=2**-18, atol=2**-21, err_msg=call)
 
 
 def test_the_one_call_that_is_left_stays_with_rocms_own_library_too():

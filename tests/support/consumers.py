@@ -1,10 +1,15 @@
 """What the tests of other compilers share."""
 
 import importlib.util
+import math
 import re
+import tempfile
 from pathlib import Path
 
-from support.tools import missing
+import numpy as np
+
+from support.tools import missing, need, run
+from tools import simulator
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 BITCODE = "amdgcn/bitcode"
@@ -22,3 +27,19 @@ def left_over(listing):
     tables = set(re.findall(r"\.type\s+([\w.$]+),@object", listing))
     named = {amd or ptx for amd, ptx in _CALLEE.findall(listing)}
     return sorted(named - tables | set(re.findall(r"\.extern \.(?:global|const).*", listing)))
+
+
+def loaded(listing, cpu):
+    """A program of the simulator, from PTX or AMD's assembly."""
+    if cpu.startswith("sm_"):
+        return simulator.load(listing.encode())
+    command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-x", "assembler"]
+    with tempfile.TemporaryDirectory() as folder:
+        run(*command, "-", "-o", Path(folder, "code"), input=listing.encode())
+        return simulator.load(Path(folder, "code").read_bytes())
+
+
+def assert_close(got, name, *arguments, ulp=4):
+    """To the function of this name in Python's `math`."""
+    want = np.vectorize(getattr(math, name))(*(np.float64(each) for each in arguments))
+    np.testing.assert_allclose(got, want, rtol=ulp * np.finfo(got.dtype).eps, err_msg=name)

@@ -30,6 +30,12 @@ class Compiled(NamedTuple):
     listing: str  # PTX, or AMD's assembly
     seconds: float
     error: str = ""
+    code_object: str = ""  # in hexadecimal
+
+    @property
+    def code(self) -> bytes:
+        """What a runtime would load."""
+        return bytes.fromhex(self.code_object) or self.listing.encode()
 
 
 def compile_all(
@@ -87,8 +93,9 @@ def _serve() -> None:
         )
         start = time.perf_counter()
         try:
-            listing = triton.compile(source, target=target, options=options).asm[stage]
-            results[name] = Compiled(listing, time.perf_counter() - start)
+            made = triton.compile(source, target=target, options=options).asm
+            seconds = time.perf_counter() - start
+            results[name] = Compiled(made[stage], seconds, "", made.get("hsaco", b"").hex())
         except Exception as failure:
             results[name] = Compiled("", 0, f"{type(failure).__name__}: {failure}")
     json.dump(results, answer)
