@@ -1,4 +1,4 @@
-"""Image code for the GPUs. It is compiled and assembled, not run."""
+"""What running cannot show of the GPUs' image code. AMD's image instructions are not simulated."""
 
 import re
 
@@ -93,7 +93,7 @@ def test_nvptx64_folds_a_constant_sampler(tmp_path):
     constant, variable = (
         clcforge.compile(nearest.format("2d", "xy", s), "nvptx64") for s in ("edge", "s")
     )
-    assert b"fma.rn" in variable and b"fma.rn" not in constant and b"k_param_2]" not in constant
+    assert b"k_param_2]" in variable and b"k_param_2]" not in constant
     for ptx in (constant, variable):
         ptxas(ptx, tmp_path)
     kernel = variable.kernels["k"]

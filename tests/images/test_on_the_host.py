@@ -1,4 +1,7 @@
-"""Every kind, format, addressing mode and filter, against the specification's formulas."""
+"""Every kind, format, addressing mode and filter, against the specification's formulas.
+
+nvptx64 has the host's code, so its PTX runs here too.
+"""
 
 import ctypes
 import functools
@@ -9,7 +12,7 @@ import pytest
 
 import clcforge
 from clcforge import Image, Sampler
-from images import reference
+from images import nvptx, reference
 from images.cases import (
     FORMATS,
     KINDS,
@@ -23,10 +26,13 @@ from images.cases import (
 )
 
 pytestmark = pytest.mark.usefixtures("built")
+on_each_target = pytest.mark.parametrize(
+    "target", ["host", pytest.param("nvptx64", marks=pytest.mark.slow)]
+)
 
 
 @functools.cache
-def program(kind):
+def program(kind, target="host"):
     at, is_depth = f"at[i].{KINDS[kind][1]}", "depth" in kind
     source = ""
     for suffix, T in {"f": "float"}.items() if is_depth else SUFFIXES.items():
@@ -41,14 +47,16 @@ def program(kind):
             kernel void sample{suffix}_{P}({image}, sampler_t s,
                 global {P}4 *at, global {T}4 *out) {{
               {body} out[i] = read_image{suffix}(image, s, {at}); }}"""
+    if target == "nvptx64":
+        return nvptx.Program(source, kind)
     return clcforge.Program(source, ["-cl-std=CL3.0", "-O1"])
 
 
-def check_reading_and_writing(kind, order, dtype, normalized, shape=None):
+def check_reading_and_writing(target, kind, order, dtype, normalized, shape=None):
     shape, suffix = shape or KINDS[kind][0], suffix_of(dtype, normalized)
     texels, at = random_texels(shape, order, dtype), every_position(shape)
     got = np.zeros(at.shape, RESULTS[suffix])
-    program(kind)[f"read{suffix}"](len(at), None, Image(texels, order, normalized), at, got)
+    program(kind, target)[f"read{suffix}"](len(at), None, Image(texels, order, normalized), at, got)
     want = reference.colours(texels, order, normalized).reshape(-1, 4).astype(got.dtype)
     np.testing.assert_array_equal(got, want[:, [0] * 4] if "depth" in kind else want)
     if order[0] == "s":
@@ -59,24 +67,34 @@ def check_reading_and_writing(kind, order, dtype, normalized, shape=None):
     if suffix != "f":
         given = random_texels((len(at),), "RGBA", f"{dtype[0]}4")
         given >>= random.integers(0, 32, at.shape, given.dtype)
-    program(kind)[f"write{suffix}"](len(at), None, Image(texels, order, normalized), at, given)
+    program(kind, target)[f"write{suffix}"](
+        len(at), None, Image(texels, order, normalized), at, given
+    )
     want = reference.stored(given, order, dtype, normalized)
     np.testing.assert_array_equal(texels.reshape(want.shape), want)
 
 
 @pytest.mark.parametrize(("order", "dtype", "normalized"), FORMATS)
-def test_each_format(order, dtype, normalized):
+@on_each_target
+def test_each_format(order, dtype, normalized, target):
     kind = "2d_depth" if order == "DEPTH" else "2d"
-    check_reading_and_writing(kind, order, dtype, normalized, (40, 50))
+    check_reading_and_writing(target, kind, order, dtype, normalized, (40, 50))
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind(kind):
-    check_reading_and_writing(kind, "DEPTH" if "depth" in kind else "RG", "f2", False)
+@on_each_target
+def test_each_kind(kind, target):
+    check_reading_and_writing(target, kind, "DEPTH" if "depth" in kind else "RG", "f2", False)
+
+
+def test_a_sample_on_nvptx64():
+    check_reading_and_writing("nvptx64", "2d", "BGRA", "u1", True)
+    test_each_sampler("2d", "nvptx64")
 
 
 @pytest.mark.parametrize("kind", SAMPLED)
-def test_each_sampler(kind):
+@on_each_target
+def test_each_sampler(kind, target):
     shape, is_array = KINDS[kind][0], "array" in kind
     random = np.random.default_rng(2)
     for order in ("DEPTH",) if "depth" in kind else ("RGBA", "RG"):
@@ -91,7 +109,7 @@ def test_each_sampler(kind):
             for name, given in {"float": at, "int": np.floor(at).astype(np.int32)}.items():
                 if name == "float" or is_plain:
                     got = np.zeros(at.shape, np.float32)
-                    program(kind)[f"samplef_{name}"](
+                    program(kind, target)[f"samplef_{name}"](
                         len(at), None, Image(texels), sampler, given, got
                     )
                     want = reference.sampled(colours, border, given, sampler, is_array)
@@ -102,7 +120,8 @@ def test_each_sampler(kind):
 
 
 @pytest.mark.parametrize("kind", SAMPLED)
-def test_huge_coordinates_follow_the_formulas_and_nan_lies_before_the_image(kind):
+@on_each_target
+def test_huge_coordinates_follow_the_formulas_and_nan_lies_before_the_image(kind, target):
     order = "DEPTH" if "depth" in kind else "RGBA"
     texels = random_texels(KINDS[kind][0], order, "f4")
     colours = reference.colours(texels, order, False)
@@ -111,7 +130,7 @@ def test_huge_coordinates_follow_the_formulas_and_nan_lies_before_the_image(kind
         wild = [*sizes, *-sizes, *[np.nan] * ("repeat" not in sampler.addressing)]
         at = np.random.default_rng(4).choice(np.float32(wild), (1000, 4))
         got = np.zeros_like(at)
-        program(kind)["samplef_float"](len(at), None, Image(texels), sampler, at, got)
+        program(kind, target)["samplef_float"](len(at), None, Image(texels), sampler, at, got)
         at[np.isnan(at)] = -1e37
         want = reference.sampled(colours, 0, at, sampler, "array" in kind)
         want = want[:, [0] * 4] if "depth" in kind else want
@@ -119,13 +138,14 @@ def test_huge_coordinates_follow_the_formulas_and_nan_lies_before_the_image(kind
 
 
 @pytest.mark.parametrize("kind", [kind for kind in SAMPLED if "depth" not in kind])
-def test_integers_are_sampled_from_the_nearest_texel(kind):
+@on_each_target
+def test_integers_are_sampled_from_the_nearest_texel(kind, target):
     texels = random_texels(KINDS[kind][0], "RG", "i4")
     colours = reference.colours(texels, "RG", False)
     at = np.random.default_rng(5).uniform(-3, 7, (300, 4)).astype(np.float32)
     for sampler in (each for each in SAMPLERS if each.filter == "nearest"):
         got = np.zeros(at.shape, np.int32)
-        program(kind)["samplei_float"](len(at), None, Image(texels), sampler, at, got)
+        program(kind, target)["samplei_float"](len(at), None, Image(texels), sampler, at, got)
         want = reference.sampled(colours, [0, 0, 0, 1], at, sampler, "array" in kind)
         np.testing.assert_array_equal(got, want, str(sampler))
 
