@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from clcforge.backends.base import Backend, Code
-from clcforge.backends.nvptx import cycles, nulls, parameters, rounding, start_up
+from clcforge.backends.nvptx import cycles, halves, nulls, parameters, rounding, start_up
 from clcforge.backends.request import KernelInfo, Request
 from clcforge.errors import Error
 from clcforge.ir import llvm, types
@@ -106,7 +106,8 @@ class NvptxBackend(Backend):
         declared_ahead = cycles.cut(module)
         own = initialisers.for_our_printer(module, _with_layout(module))
         ptx = initialisers.write_own(session.load(module).emit(self.machine, assembly=True), own)
-        return Code(cycles.restore(ptx, declared_ahead), self._not_from_platform(added))
+        ptx = halves.keep_subnormals(cycles.restore(ptx, declared_ahead), module)
+        return Code(ptx, self._not_from_platform(added))
 
 
 def _may_change_a_nan(operation: str, type_: types.Type) -> bool:
