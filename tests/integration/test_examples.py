@@ -4,10 +4,13 @@ import os
 import shutil
 import sys
 
+import ml_dtypes
+import numpy as np
 import pytest
 
 from support import checkouts
-from support.tools import ROOT, disassemble, need, ptxas, run
+from support.tools import ROOT, need, ptxas, run
+from tools import simulator
 
 
 @pytest.fixture
@@ -17,17 +20,24 @@ def examples(built, tmp_path, monkeypatch):
     return shutil.copytree(ROOT / "examples", tmp_path / "my examples")
 
 
+def assert_shades(code, density):
+    colour = np.float32([0, 0, 0, 2])
+    simulator.load(code)["shade"](1, 1, colour, np.float32([3, 0, 4, 0]))
+    np.testing.assert_allclose(colour, np.array([0.6, 0, 0.8, 0]) * np.exp(-2 * density), 1e-6)
+
+
 def follows_the_header(examples, build, output):
     """Builds, does nothing the second time, and builds again when the header changes."""
     build()
     first, time = output.read_bytes(), output.stat().st_mtime_ns
-    assert "v_exp_f32" in disassemble(first, examples) and b"gfx1100" in first
+    assert b"gfx1100" in first
+    assert_shades(first, 0.25)
     build()
     assert output.stat().st_mtime_ns == time
     header = checkouts.write(examples / "kernels/fog.h", "#define FOG_DENSITY 3.0f\n")
     os.utime(header, ns=(time + 10**9,) * 2)
     build()
-    assert output.read_bytes() != first
+    assert_shades(output.read_bytes(), 3)
 
 
 def test_scons(examples):
@@ -55,6 +65,9 @@ def test_cmake_with_an_installed_sysroot(examples):
 
 def test_jit(examples):
     run(sys.executable, "jit/jit.py", cwd=examples)
-    assert "global_store_short" in disassemble((examples / "sines.hsaco").read_bytes(), examples)
-    ptx = (examples / "sines.ptx").read_bytes()
-    assert b"cvt.rn.bf16" in ptx and ptxas(ptx, examples).exists()
+    ptxas((examples / "sines.ptx").read_bytes(), examples)
+    angles = np.float32([0.5, -3, 100, 200000])
+    for name in ("sines.hsaco", "sines.ptx"):
+        out = np.zeros(4, np.uint16)
+        simulator.load((examples / name).read_bytes())["sines"](4, 4, out, angles)
+        assert (out.view(ml_dtypes.bfloat16) == np.sin(angles).astype(ml_dtypes.bfloat16)).all()

@@ -7,12 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import clcforge
 from clcforge import targets
 from support.linking import archive, calling, ir, linked, refusal, unlinked
-from support.tools import disassemble, missing, need, ptxas, run
+from support.tools import missing, need, ptxas, run
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -20,26 +22,39 @@ PRODUCED = Path(__file__).parent / "produced"
 GPUS = {"amdgcn": "gfx90a", "nvptx64": "sm_80"}
 
 
-def check(code, folder, kernel):
-    """It has the kernel, and the vendor's tools take it."""
-    if code.startswith(b"\x7fELF"):
-        assert re.search(rf"<\S*{kernel}\S*>:", disassemble(code, folder))
-    else:
-        assert re.search(rf"\.entry \S*{kernel}", code.decode())
+def loaded(code, folder):
+    """NVIDIA's assembler must take PTX too."""
+    if not code.startswith(b"\x7fELF"):
         ptxas(code, folder)
+    return simulator.load(code)
+
+
+def check_exp(code, folder, kernel="k", factor=1):
+    x = np.float32([3])
+    loaded(code, folder)[kernel](1, 1, x)
+    assert x[0] == pytest.approx(factor * np.exp(3), rel=1e-6)
+
+
+def check_softmax(program, threads):
+    x, out = np.linspace(-5, 2, 100, dtype=np.float32), np.zeros(100, np.float32)
+    program["softmax"](threads, threads, x, out, np.int32(100), None, None, shared_bytes=64)
+    np.testing.assert_allclose(out, np.exp(x / 10) / np.exp(x / 10).sum(), 1e-5)
 
 
 def test_triton_for_nvidia_keeps_its_short_pointers(tmp_path):
-    code = clcforge.link([PRODUCED / "triton-cuda.ll"])
-    check(code, tmp_path, "softmax")
-    assert re.search(rb"mov\.b32\s+%r\d+, global_smem", code)
-    assert b"0f3DCCCCCD" in code and b"0f3FB8AA3B" in code  # 0.1 and log2(e)
+    assert "p3:32:32" in linked(PRODUCED / "triton-cuda.ll", target="nvptx64")
+    check_softmax(loaded(clcforge.link([PRODUCED / "triton-cuda.ll"]), tmp_path), 128)
 
 
 def test_short_pointers_join_ordinary_ones_and_do_not_outlive_the_link(tmp_path):
-    source = b"kernel void k(global int *p) { local int s[9]; s[*p] = 1; barrier(1); *p = s[3]; }"
-    check(clcforge.link([PRODUCED / "triton-cuda.ll", source]), tmp_path, "k")
-    assert re.search(rb"mov\.b64\s+%rd\d+, \S*k_\$_s", clcforge.link([source], target="nvptx64"))
+    source = b"""kernel void k(global int *p) {
+      local int s[9]; local int *slots[2] = {s, s + 1};
+      slots[p[1]][*p] = 7; barrier(1); *p = s[3]; }"""
+    for inputs in ([PRODUCED / "triton-cuda.ll", source], [source]):
+        p = np.int32([2, 1])
+        loaded(clcforge.link(inputs, target="nvptx64"), tmp_path)["k"](1, 1, p)
+        assert p[0] == 7
+    assert "p3:32:32" not in linked(source, target="nvptx64")
 
 
 def test_triton_for_amd_names_its_cpu_in_the_triple_and_a_source_takes_its_version(tmp_path):
@@ -47,7 +62,10 @@ def test_triton_for_amd_names_its_cpu_in_the_triple_and_a_source_takes_its_versi
         PRODUCED / "triton-hip.ll",
         b"kernel void k(global int *p) { *p = get_local_size(0); }",
     ]
-    check(clcforge.link(inputs), tmp_path, "softmax")
+    program, size = loaded(clcforge.link(inputs), tmp_path), np.zeros(1, np.int32)
+    check_softmax(program, 256)
+    program["k"](5, 5, size)
+    assert size[0] == 5
     assembly = clcforge.link(inputs, emit="asm").decode()
     assert "amdhsa--gfx942" in assembly and ".amdhsa_code_object_version 5" in assembly
     said = str(refusal(*inputs, options=["-mcode-object-version=6"]))
@@ -93,15 +111,17 @@ def test_numba_with_nvidias_own_library(tmp_path):
         missing("CUDA's libdevice is not installed")
     library = archive({"libdevice.10.bc": path.read_bytes()})
     code = clcforge.link([PRODUCED / "numba.ll", library], options=["--no-device-lib=all"])
-    check(code, tmp_path, "scale")
-    assert b"abs.f32" in code
+    program, x, one = loaded(code, tmp_path), np.float32([-1, 2, -3]), np.int64(1)
+    (kernel,) = program.kernels
+    program[kernel](4, 4, None, None, 3 * one, 4 * one, x, 3 * one, 4 * one)
+    assert x.tolist() == [2, 4, 6]
 
 
 @pytest.mark.parametrize("target", GPUS)
 def test_a_rust_library(tmp_path, target):
     kernel = ir(calling("grow", convention=targets.find(target).kernel_convention), target)
     code = clcforge.link([kernel, PRODUCED / f"{target}.rlib"])
-    check(code, tmp_path, "k")
+    check_exp(code, tmp_path)
     assert "define internal float @_Z3expf" in linked(
         kernel, PRODUCED / f"{target}.rlib", target=target
     )
@@ -123,7 +143,7 @@ def test_zig(tmp_path, target, system):
         "c",
     ]
     run(sys.executable, "-m", "ziglang", "build-obj", "k.zig", *options, cwd=tmp_path)
-    check(clcforge.link([tmp_path / "k.bc"]), tmp_path, "scale")
+    check_exp(clcforge.link([tmp_path / "k.bc"]), tmp_path, "scale")
 
 
 @pytest.mark.parametrize("target", GPUS)
@@ -147,7 +167,7 @@ def test_openmp(tmp_path, target):
     run(need("clang-22"), *options, "grow.c", cwd=tmp_path)
     kernel = ir(calling("grow", convention=targets.find(target).kernel_convention), target)
     library = archive({"grow.o": (tmp_path / "grow.o").read_bytes()})
-    check(clcforge.link([kernel, library], cpu=GPUS[target]), tmp_path, "k")
+    check_exp(clcforge.link([kernel, library], cpu=GPUS[target]), tmp_path, factor=2)
     assert re.search(r"@gain = (?!internal)", linked(kernel, library, target=target, opt=3))
 
 
@@ -160,7 +180,7 @@ def test_a_cuda_file_with_short_pointers(tmp_path):
         source, "-Xclang", "-fcuda-short-ptr", "-mllvm", "-nvptx-short-ptr", target="nvptx64"
     )
     assert "p3:32:32" in linked(short, target="nvptx64")
-    check(clcforge.link([short]), tmp_path, "k")
+    check_exp(clcforge.link([short]), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,10 @@ import pytest
 
 import clcforge
 from clcforge import targets
+from support.devices import SimulatedGpu
 from support.linking import adding, bitcode, calling, files, ir, linked, refusal, unlinked
 from support.tools import ptxas
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -49,15 +51,24 @@ def test_the_library_is_inlined_under_the_kernels_settings(target, cpu, options,
     assert marker in clcforge.link([code], emit="asm").decode()
 
 
-def test_link_takes_the_denormal_option_and_kernels_may_differ():
-    plain, flushing = unlinked(MATH), unlinked(MATH.replace(" k(", " f("), "-cl-denorms-are-zero")
-    assembly = clcforge.link([plain, flushing], emit="asm").decode()
-    assert re.findall(r"denorm_mode_32 (\d)", assembly) == ["3", "0"] and "s_swappc" not in assembly
-    assert b"denorm_mode_32 0" in clcforge.link(
-        [plain], emit="asm", options=["-cl-denorms-are-zero"]
+@pytest.mark.parametrize("target", ["amdgcn", "nvptx64"])
+def test_link_takes_the_denormal_option_and_kernels_may_differ(target):
+    def result(code, kernel):
+        x = np.float32([3e-40, 2e-40])
+        simulator.load(code)[kernel](1, 1, x)
+        return x[0]
+
+    source, flush = (
+        "kernel void k(global float *p) { *p = fdim(*p, p[1]); }",
+        "-cl-denorms-are-zero",
     )
-    ptx = clcforge.compile(MATH, "nvptx64", options=["-cl-denorms-are-zero"])
-    assert b"fma.rn.ftz.f32" in ptx and b"fma.rn.f32" not in ptx and b"call" not in ptx
+    plain = unlinked(source, target=target)
+    assert result(clcforge.link([plain], options=[flush]), "k") == 0
+    assert result(clcforge.compile(source, target, options=[flush]), "k") == 0
+    flushing = unlinked(source.replace(" k(", " f("), flush, target=target)
+    both = clcforge.link([plain, flushing])
+    assert (result(both, "k"), result(both, "f")) == (np.float32(3e-40) - np.float32(2e-40), 0)
+    assert calls(linked(plain, flushing, target=target, opt=3)) == []
 
 
 @pytest.mark.parametrize(
@@ -82,9 +93,15 @@ def test_a_target_id_reaches_the_code_object():
     assert b"gfx90a:xnack+" in clcforge.compile(MATH, "amdgcn", "gfx90a:xnack+", emit="asm")
 
 
-@pytest.mark.parametrize("target", ["amdgcn", "nvptx64", "host"])
-def test_machine_code_at_o0(target):
-    assert b"normalize" in clcforge.compile(MATH, target, opt=0, emit="asm")
+@pytest.mark.parametrize("device", ["gfx942", "sm_90", "host"])
+def test_machine_code_at_o0(device):
+    on_host, p = device == "host", np.float32([0, 1, 2, 3, 4, 5, 6, 7])
+    program = (
+        clcforge.Program(MATH, ["-O0"]) if on_host else SimulatedGpu(device, ("-O0",)).program(MATH)
+    )
+    wanted = np.exp(p[:4]) + np.log(p[4:])
+    program["k"](1, 1, p)
+    np.testing.assert_allclose(p[:4], wanted / np.linalg.norm(wanted), 1e-6)
 
 
 def test_an_override_replaces_a_core_symbol_for_the_librarys_own_callers(tmp_path):

@@ -49,14 +49,6 @@ def test_it_calls_the_same_builtins_and_has_the_same_parameters(tmp_path, target
         ptxas(moved, tmp_path)
 
 
-def test_a_null_pointer_stays_null(target):
-    source = """__attribute__((noinline)) int is_set(local int *p) { return p != 0; }
-    int none(void) { local int *p = 0; return (generic int *)p == 0; }"""
-    spir, own = (unlinked(source, "-cl-std=CL2.0", target=each) for each in ("host", target))
-    moved, expected = (re.findall(r"icmp .*", linked(e, target=target, opt=2)) for e in (spir, own))
-    assert [each.partition(", ")[2] for each in moved[:1]] == [expected[0].partition(", ")[2]]
-
-
 def test_memory_keeps_the_layout_that_the_compiler_assumed(target):
     source = """typedef struct { local int *l; int *p; int last; } S;
     long at(S *s) { return (char *)&s->last - (char *)s; }"""

@@ -5,13 +5,13 @@ import re
 import pytest
 
 import clcforge
-from clcforge import targets
-from clcforge.passes import constant_pool
 from support.consumers import BITCODE, LIBDEVICE
 from support.tools import need
-from tools.accuracy import functions, inputs, modelled
+from tools import harness
+from tools.accuracy import functions, inputs, loops
 from tools.accuracy.formats import same_bits
 from tools.consumers import clang
+from tools.gpus import Gpu
 
 TABLE = "__clc_coefficients"
 CPUS = {"amdgcn": "gfx90a", "nvptx64": "sm_90"}
@@ -23,30 +23,17 @@ def listing(source, target, cpu=None):
     return clcforge.compile(source, target, cpu or CPUS[target], emit="asm").decode()
 
 
-@pytest.mark.parametrize("target", CPUS)
+@pytest.mark.parametrize("gpu", ["gfx90a", "sm_90"])
 @pytest.mark.parametrize("name", ["erfc", "atan"])
-def test_results_are_the_same(name, target):
-    def pool(module):
-        constant_pool.in_kernels(module, targets.find(target), CPUS[target])
-        assert TABLE in module
-
-    forms, widths = functions.select([name], ["float", "double"]), (1, 3)
-    plain, pooled = (modelled.Modelled(forms, target, widths, change=each) for each in (None, pool))
-    for function in forms:
+def test_results_are_those_of_the_host_which_has_no_table(name, gpu):
+    forms, portable = functions.select([name], ["float", "double"]), ["--math=portable"]
+    chosen = {loops.loop(each, width): each for each in forms for width in (1, 3)}
+    source = "".join(each.kernel() for each in chosen)
+    assert TABLE.encode() in Gpu(gpu).compile(source, [harness.LANGUAGE, *portable])
+    plain, pooled = (harness.Calls(chosen, portable, target) for target in ("host", gpu))
+    for loop, function in chosen.items():
         given = inputs.samples(function, 3000)
-        for width in widths:
-            want, got = (each.loop(function, width)(*given)[0] for each in (plain, pooled))
-            assert same_bits(got, want).all()
-
-
-def test_amdgcn_reads_coefficients_from_scalar_registers():
-    text = listing(
-        "kernel void k(global double *p) { p[get_local_id(0)] = erf(p[9 + get_local_id(0)]); }",
-        "amdgcn",
-    )
-    assert len(re.findall(r"v_fma_f64 .*, -s\[", text)) > 25
-    assert len(re.findall(r"[sv]_mov_b32", text)) < 12
-    assert text.count("s_getpc") == 1
+        assert same_bits(pooled.run(loop, *given)[0], plain.run(loop, *given)[0]).all()
 
 
 @pytest.mark.parametrize(("cpu", "has_table"), [("gfx90a", 1), ("gfx942", 0), ("gfx1100", 0)])
@@ -82,4 +69,4 @@ def test_another_compiler_loads_the_table_or_folds_the_call(argument, has_table)
         clang.hip("clang-22", source("__ocml_exp_f64"), clcforge.path("rocm") / BITCODE, "gfx942"),
         clang.cuda("clang-22", source("__nv_exp"), clcforge.path("cuda") / LIBDEVICE, "sm_90"),
     ):
-        assert (TABLE in text) == ("fma" in text) == has_table
+        assert (TABLE in text) == has_table

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 import clcforge
+from support.devices import SimulatedGpu
 from support.ir import bodies, legalised, suffix
+from tools import gpus
 
 MANDELBROT = """
 kernel void mandelbrot(global const float *cr, global const float *ci, global float *out) {
@@ -68,9 +70,12 @@ def test_mandelbrot_has_the_bits_of_separate_operations(built):
     assert not np.array_equal(bits(), x.view(np.uint32))
 
 
-@pytest.mark.parametrize(("target", "fused"), [("amdgcn", "v_fma"), ("nvptx64", "fma.rn")])
-def test_the_back_end_does_not_fuse_them_again(built, target, fused):
-    source = "kernel void k(global float *x) { x[0] = x[1] * x[2] + x[3]; }"
-    assert fused.encode() in clcforge.compile(source, target, emit="asm")
-    legal = clcforge.compile(source, target, emit="asm", options=["--legalize=fmuladd"])
-    assert fused.encode() not in legal
+@pytest.mark.parametrize("gpu", gpus.MAIN)
+def test_the_back_end_does_not_fuse_them_again(built, gpu):
+    def result(*options):
+        source = "kernel void k(global float *x) { x[0] = x[1] * x[2] + x[3]; }"
+        x = np.float32([7, 1 + 2**-13, 1 - 2**-13, -1])
+        SimulatedGpu(gpu, options).program(source)["k"](1, 1, x)
+        return x[0]
+
+    assert (result(), result("--legalize=fmuladd")) == (-(2**-26), 0)

@@ -11,6 +11,7 @@ import clcforge
 from clcforge import Error, elf, targets
 from support.ir import suffix, vector
 from support.tools import need, ptxas, run
+from tools import simulator
 from tools.harness import Code
 
 DTYPES = {
@@ -65,10 +66,13 @@ def statements(name, scalar, width, number, pointer):
         yield f"store {type_} {value}, {pointer} {at}.p{2 + slot}, align 8"
 
 
-def module(names, scalar, width):
+def module(names, scalar, width, convention=""):
     pointer = "ptr addrspace(1)"
     rows = (statements(name, scalar, width, n, pointer) for n, name in enumerate(names))
-    lines = [f"define void @rows({pointer} %rows) {{", *(line for row in rows for line in row)]
+    lines = [
+        f"define {convention} void @rows({pointer} %rows) {{",
+        *(line for row in rows for line in row),
+    ]
     return "\n".join([*lines, "ret void", "}"]).encode()
 
 
@@ -87,6 +91,10 @@ def cases(*quick, types=DTYPES):
 def test_values_on_the_host_with_no_c_library(built, names, scalar, width):
     code = clcforge.link([module(names, scalar, width)], "host")
     assert elf.undefined_symbols(code) == []
+    check_values(partial(Code(code, ["rows"]).call, "rows"), names, scalar, width)
+
+
+def check_values(fill, names, scalar, width):
     dtypes = {"f": DTYPES[scalar], "i": np.int32, "l": np.int64}
     x = np.array([0.625, 0.3, 0.875, 0.04, 0.53], dtypes["f"])[:width]
     second = {"f": np.array([0.26, 1.5, 0.4, 3, 0.11], dtypes["f"]), "i": np.full(5, -2, np.int32)}
@@ -95,7 +103,7 @@ def test_values_on_the_host_with_no_c_library(built, names, scalar, width):
         row[0].view(x.dtype)[:width] = x
         for kind in OPERATIONS[name][0]:
             row[1].view(dtypes[kind])[:5] = second[kind]
-    partial(Code(code, ["rows"]).call, "rows")(rows)
+    fill(rows)
 
     epsilon = float(ml_dtypes.finfo(dtypes["f"]).eps)
     for name, row in zip(names, rows, strict=True):
@@ -111,13 +119,12 @@ def test_values_on_the_host_with_no_c_library(built, names, scalar, width):
 
 @pytest.mark.parametrize(("names", "scalar", "width"), list(cases(("float", 1), ("double", 1))))
 @pytest.mark.parametrize("target", ["amdgcn", "nvptx64"])
-def test_the_gpus_back_ends_take_them(built, tmp_path, target, names, scalar, width):
-    code = clcforge.link([module(names, scalar, width)], target)
+def test_values_on_the_gpus(built, tmp_path, target, names, scalar, width):
+    convention = targets.find(target).kernel_convention
+    code = clcforge.link([module(names, scalar, width, convention)], target)
+    check_values(partial(simulator.load(code)["rows"], 1, 1), names, scalar, width)
     if target == "nvptx64":
-        assert b".extern" not in code
         ptxas(code, tmp_path)
-    else:
-        assert b"rows" in code and elf.undefined_symbols(code) == []
 
 
 @pytest.mark.parametrize("scalar", ["half", "float", "double"])

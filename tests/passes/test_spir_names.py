@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 
 import clcforge
@@ -7,8 +8,10 @@ from clcforge import Error, catalog, mangling
 from clcforge.catalog import mangler
 from clcforge.catalog.spelling import spelled
 from clcforge.interfaces import OPENCL
+from support import pocl
 from support.ir import legalised
 from support.tools import need, run
+from tools import simulator
 
 # How a placeholder is declared, and how it is called.
 PLACEHOLDERS = [
@@ -124,15 +127,17 @@ def test_a_definition_and_a_string_keep_their_names():
     assert legalised(text, "spir-names") == legalised(text)
 
 
-@pytest.mark.parametrize(
-    ("target", "shown"), [("amdgcn", "v_sqrt_f32"), ("spirv64", "GlobalInvocationId")]
-)
-def test_a_link_resolves_what_the_placeholders_become(built, target, shown):
+@pytest.mark.parametrize("target", ["amdgcn", "spirv64"])
+def test_a_link_resolves_what_the_placeholders_become(built, target):
     source = """
         __attribute__((overloadable)) size_t __spir_ocl_get_global_id(uint);
         __attribute__((overloadable)) float __spir_ocl_sqrt(float);
         kernel void k(global float *x) { *x = __spir_ocl_sqrt(x[__spir_ocl_get_global_id(0)]); }"""
-    code = clcforge.compile(source, target, emit="asm", options=["--legalize=spir-names"])
-    assert shown.encode() in code and b"__spir_ocl" not in code
+    code, x = clcforge.compile(source, target, options=["--legalize=spir-names"]), np.float32([9])
+    if target == "spirv64":
+        pocl.launch(code, "k", (1,), (1,), x)
+    else:
+        simulator.load(code)["k"](1, 1, x)
+    assert x[0] == 3
     with pytest.raises(Error, match="undefined symbol '__spir_ocl_sqrt"):
         clcforge.compile(source, target)

@@ -1,5 +1,6 @@
-"""Integers of more than 64 bits: run on the host against Python's, and compiled for the GPUs."""
+"""Integers of more than 64 bits: against Python's. The GPUs must give the host's."""
 
+import functools
 import math
 import random
 
@@ -12,6 +13,7 @@ from support import pocl
 from support.ir import suffix, vector
 from support.linking import ir, refusal
 from support.tools import ptxas
+from tools import simulator
 from tools.accuracy.formats import BY_NAME
 from tools.harness import Code
 
@@ -25,14 +27,17 @@ TO_INTEGER = ("fptoui", "fptosi", "fptoui.sat", "fptosi.sat")
 
 def function(name, operation, given, result, convention="spir_func"):
     """Replaces the first of two slots by the operation's result."""
-    declaration = ""
+    declaration, is_kernel = "", convention.endswith("_kernel")
+    item = "call i64 @_Z13get_global_idj(i32 0)" if is_kernel else "add i64 0, 0"
     if operation.endswith(".sat"):
         callee = f"{result} @llvm.{operation}.{suffix(result)}.{suffix(given)}"
         declaration, text = f"declare {callee}({given})", f"call {callee}({given} %a)"
     else:
         text = f"{operation} {given} %a" + (", %b" if operation in DIVISIONS else f" to {result}")
     return f"""{declaration}
-define {convention} void @{name}(ptr addrspace(1) %p) {{
+define {convention} void @{name}(ptr addrspace(1) %all) {{
+  %item = {item}
+  %p = getelementptr [{2 * SLOT} x i8], ptr addrspace(1) %all, i64 %item
   %q = getelementptr i8, ptr addrspace(1) %p, i64 {SLOT}
   %a = load {given}, ptr addrspace(1) %p
   %b = load {given}, ptr addrspace(1) %q
@@ -54,9 +59,12 @@ def operations(bits, lanes=1):
 
 def module(chosen, target, convention):
     texts = (function(f"f{n}", *each, convention) for n, each in enumerate(chosen.values()))
-    return ir("\n".join(texts), target)
+    return ir(
+        "\n".join(["declare i64 @_Z13get_global_idj(i32)" * (target != "host"), *texts]), target
+    )
 
 
+@functools.cache
 def on_the_host(bits, lanes=1, opt=3):
     chosen = operations(bits, lanes)
     names = {key: f"f{n}" for n, key in enumerate(chosen)}
@@ -165,15 +173,32 @@ def test_vectors():
     assert call("fptoui.sat", "double", doubles) % 2**256 == pair(int(float(big)), 0)
 
 
-@pytest.mark.parametrize("opt", [0, 3])
+def operand_pairs(operation, form, noise):
+    """Each has a defined result."""
+    if operation not in TO_INTEGER:
+        numbers = patterns(128)
+        return [(noise.choice(numbers), noise.choice(numbers[1:-1])) for _ in range(256)]
+    drawn = (noise.getrandbits(BY_NAME[FORMATS[form]].bits) for _ in range(4096))
+    low = 0 if operation == "fptoui" else -(2**127)
+    fits = (n for n in drawn if operation.endswith(".sat") or low <= decoded(n, form) < 2**127)
+    return [(n, 0) for n in fits][:256]
+
+
+@pytest.mark.parametrize("opt", [pytest.param(0, marks=pytest.mark.slow), 3])
 @pytest.mark.parametrize(
     ("target", "kernel"), [("amdgcn", "amdgpu_kernel"), ("nvptx64", "ptx_kernel")]
 )
-def test_the_gpus_take_them_all(target, kernel, opt, tmp_path):
+def test_the_gpus_give_the_hosts_values(target, kernel, opt, tmp_path):
     code = clcforge.link([module(operations(128), target, kernel)], target, opt=opt)
-    assert len(code.kernels) == 28
+    program, call, noise = simulator.load(code), on_the_host(128), random.Random(4)
+    for n, (operation, form) in enumerate(operations(128)):
+        pairs = operand_pairs(operation, form, noise)
+        data = b"".join(each.to_bytes(SLOT, "little") for pair in pairs for each in pair)
+        slots = np.frombuffer(data, np.uint8).reshape(256, 2, SLOT).copy()
+        program[f"f{n}"](256, 256, slots)
+        found = [int.from_bytes(each.tobytes(), "little") for each in slots[:, 0]]
+        assert found == [call(operation, form, *pair) for pair in pairs], (operation, form)
     if target == "nvptx64":
-        assert b".extern" not in code
         ptxas(code, tmp_path)
 
 
@@ -241,4 +266,4 @@ def test_what_stays_unsupported_is_refused_with_the_function(target):
 
 def test_a_gpu_that_has_128_bit_atomics_gets_them(tmp_path):
     ptx = clcforge.link([named(ATOMICS[1], "nvptx64")], "nvptx64", "sm_100")
-    assert b".b128" in ptx and ptxas(ptx, tmp_path, "sm_100")
+    assert b".extern" not in ptx and ptxas(ptx, tmp_path, "sm_100").exists()

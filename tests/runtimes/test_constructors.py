@@ -5,12 +5,14 @@ import re
 import struct
 import sys
 
+import numpy as np
 import pytest
 
 import clcforge
 from clcforge import elf
 from support.linking import ir
 from support.tools import need, ptxas, run
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -35,6 +37,11 @@ ORDERED = "global volatile int digits; global int *global copy;\n" + "".join(
 )
 ORDERED += "void watch(global int *p) { copy = p; *p = digits; }"
 CL3 = ["-cl-std=CL3.0"]
+# The kernels that run the constructors and the destructors.
+AROUND = {
+    "amdgcn": ("amdgcn.device.init", "amdgcn.device.fini"),
+    "nvptx64": ("nvptx$device$init", "nvptx$device$fini"),
+}
 
 
 def shared_library(code, folder, linker):
@@ -63,29 +70,37 @@ def test_a_host_object_keeps_the_priorities_on_loading_and_unloading(linker, tmp
     assert run(sys.executable, "-c", script, path).split() == ["1234", "1234567"]
 
 
+def value_after(program, *first):
+    out = np.zeros(1, np.int32)
+    for kernel in first:
+        program[kernel](1, 1)
+    program["k"](1, 1, out)
+    return out[0]
+
+
 @pytest.mark.parametrize("opt", [0, 3])
-def test_a_code_object_has_the_arrays_and_the_kernels_that_rocm_runs(opt, tmp_path):
-    path = tmp_path / "k.hsaco"
-    path.write_bytes(clcforge.compile(ORDERED, "amdgcn", options=CL3, opt=opt))
-    said = run(need("llvm-readelf-22"), "--notes", "--symbols", "--relocations", path)
+@pytest.mark.parametrize("target", AROUND)
+def test_a_gpus_kernels_keep_the_priorities(target, opt):
+    source = f"{ORDERED} kernel void k(global int *p) {{ *p = digits; }}"
+    program = simulator.load(clcforge.compile(source, target, options=CL3, opt=opt))
+    assert [value_after(program, each) for each in AROUND[target]] == [1234, 1234567]
+
+
+def test_a_code_object_marks_the_kernels_that_rocm_must_run():
+    code = clcforge.compile(ORDERED, "amdgcn", options=CL3)
+    said = run(need("llvm-readelf-22"), "--notes", "-", input=code)
     assert sorted(re.findall(r"\.kind: +(\w+)", said)) == ["fini", "init"]
-    symbols = {name: int(at, 16) for at, name in re.findall(r"\d+: (\w{16}) .* (\S+)\n", said)}
-    stored = {}
-    for at, rest in re.findall(r"^(\w{16}) +\w{16} R_AMDGPU_(?:ABS|RELATIVE)64 +(.*)", said, re.M):
-        stored[int(at, 16)] = int(rest.split()[0], 16)
-    for array, order in (("init", "1234"), ("fini", "765")):  # the second is walked backwards
-        slots = range(symbols[f"__{array}_array_start"], symbols[f"__{array}_array_end"], 8)
-        assert [stored[at] for at in slots] == [symbols[f"step{n}"] for n in order]
 
 
 @pytest.mark.parametrize("opt", [0, 3])
-def test_a_constructor_of_cxx_for_opencl_is_no_kernel(opt, tmp_path):
+@pytest.mark.parametrize("target", AROUND)
+def test_a_constructor_of_cxx_for_opencl_is_no_kernel(target, opt, tmp_path):
     """clang makes it one, which would end the wave in place of returning."""
-    listing = clcforge.compile(SEEDED, "amdgcn", options=CXX, emit="asm", opt=opt).decode()
-    assert sorted(re.findall(r"\.amdhsa_kernel (\S+)", listing)) == ["amdgcn.device.init", "k"]
-    ptx = clcforge.compile(SEEDED, "nvptx64", options=CXX, opt=opt)
-    assert sorted(re.findall(rb"\.entry (\S+)\(", ptx)) == [b"k", b"nvptx$device$init"]
-    ptxas(ptx, tmp_path)
+    code = clcforge.compile(SEEDED, target, options=CXX, opt=opt)
+    program, first = simulator.load(code), AROUND[target][0]
+    assert set(program.kernels) == {"k", first} and value_after(program, first) == 42
+    if target == "nvptx64":
+        ptxas(code, tmp_path)
 
 
 @pytest.mark.parametrize("target", ["amdgcn", "host"])
@@ -96,20 +111,18 @@ def test_nothing_is_left_in_the_old_sections(target):
     assert not {".ctors", ".dtors"} & sections.keys()
 
 
-def test_ptx_has_kernels_that_call_them_in_order_and_a_warning_says_so(tmp_path):
-    source = ORDERED.replace("void step", "__attribute__((noinline)) void step")
-    ptx = clcforge.compile(source, "nvptx64", options=CL3)
+def test_a_warning_names_the_kernels_of_ptx_that_the_caller_must_launch(tmp_path):
+    ptx = clcforge.compile(ORDERED, "nvptx64", options=CL3)
     ptxas(ptx, tmp_path)
-    for name, order in (("nvptx$device$init", "1234"), ("nvptx$device$fini", "567")):
-        body = ptx.decode().partition(f".entry {name}(")[2].partition("ret;")[0]
-        assert "".join(re.findall(r"step(\d)", body)) == order
+    for name, first in zip(AROUND["nvptx64"], ("'step1'", "'step5'"), strict=True):
         assert ptx.kernels[name].parameters == ()
-        assert any(name in each and f"'step{order[0]}'" in each for each in ptx.warnings)
+        assert any(name in each and first in each for each in ptx.warnings)
 
 
 def test_a_constructor_that_the_optimiser_runs_needs_no_launch():
     ptx = clcforge.compile(SEEDED.replace("seed + 37", "42"), "nvptx64", options=CXX)
-    assert list(ptx.kernels) == ["k"] and ptx.warnings == () and b"42" in ptx
+    assert list(ptx.kernels) == ["k"] and ptx.warnings == ()
+    assert value_after(simulator.load(ptx)) == 42
 
 
 @pytest.mark.parametrize("target", ["amdgcn", "nvptx64", "host", "spirv64"])

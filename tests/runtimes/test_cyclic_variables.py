@@ -1,17 +1,13 @@
 """Variables whose initialisers point at each other."""
 
-import re
-
 import numpy as np
 import pytest
 
-import clcforge
-from clcforge import elf
-from support.tools import need, ptxas, run
+from support import devices
+from support.tools import ptxas
 
 pytestmark = pytest.mark.usefixtures("built")
 
-CL3 = ["-cl-std=CL3.0"]
 # Each variable, and the two to which it points.
 SHAPES = {
     "itself": {"a": "aa"},
@@ -35,34 +31,17 @@ def source(shape, storage="", space="global"):
     )
 
 
-@pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
-def test_the_host_follows_them_and_amdgcn_takes_them(shape):
-    turns, at, want = [0, 0, 1, 0, 1, 1, 0, 1], "a", ""
-    for turn in turns:
-        want += (at := shape[at][turn])
-    path = np.array(turns, np.int8)
-    clcforge.Program(source(shape), CL3)["walk"](1, None, path, np.int32(len(turns)))
-    assert path.tobytes().decode() == want
-    assert clcforge.compile(source(shape), "amdgcn", options=CL3).startswith(b"\x7fELF")
-
-
+@pytest.mark.parametrize("device", [*devices.hosts(8), *devices.simulated("sm_80", "gfx942")])
 @pytest.mark.parametrize(
     ("storage", "space"), [("", "global"), ("static", "global"), ("", "constant")]
 )
 @pytest.mark.parametrize("shape", SHAPES.values(), ids=SHAPES)
-def test_each_pointer_in_the_cubin_is_to_the_right_variable(shape, storage, space, tmp_path):
-    cubin = ptxas(clcforge.compile(source(shape, storage, space), "nvptx64", options=CL3), tmp_path)
-    section = ".nv.global.init" if space == "global" else ".nv.constant3"
-    said = run(need("llvm-readelf-22"), "--symbols", "--relocations", cubin)
-    starts = re.findall(r"\d+: (\w{16}) +24 \S+.* \d+ _?(\w)_\S*\n", said)
-    assert sorted(name for _, name in starts) == sorted(shape)
-    table = said.partition(f"'.rel{section}'")[2].partition("\n\n")[0]
-    pointers = {
-        int(at, 16): name for at, name in re.findall(r"^(\w{16}) .* _?(\w)_\S*$", table, re.M)
-    }
-    (data,) = [s.data for s in elf.sections(cubin.read_bytes()) if s.name == section]
-    if space == "constant":  # an address in the bank is an offset, which needs no relocation
-        named = {int(at, 16): name for at, name in starts}
-        pointers = {8 * n: named.get(word) for n, word in enumerate(np.frombuffer(data, "u8"))}
-    assert {name: pointers[int(at, 16)] + pointers[int(at, 16) + 8] for at, name in starts} == shape
-    assert all(data[int(at, 16) + 16] == ord(name) for at, name in starts)
+def test_a_kernel_follows_them(device, shape, storage, space, tmp_path):
+    turns, at, want = [0, 0, 1, 0, 1, 1, 0, 1, 0, 1, 1, 1, 0, 0, 0, 1], "a", ""
+    for turn in turns:
+        want += (at := shape[at][turn])
+    path, text = np.array(turns, np.int8), source(shape, storage, space)
+    device.program(text)["walk"](1, 1, path, np.int32(len(turns)))
+    assert path.tobytes().decode() == want
+    if device.name == "sm_80":
+        ptxas(device.gpu.compile(text, devices.OPTIONS), tmp_path)

@@ -1,11 +1,11 @@
-"""The folder for a machine with a GPU, and the CuPy example, with the host runner behind CuPy."""
+"""The folder for a machine with a GPU, and the CuPy example, with the simulator behind CuPy."""
 
 import ast
 import json
 import re
 import runpy
+import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,9 +14,10 @@ import clcforge
 from bench.math import peers
 from support import cupy_stand_in
 from support.tools import ROOT, missing, ptxas
-from tools.accuracy import hardware
+from tools import harness
 from tools.gpu import families, run, sweeps
 from tools.gpu.__main__ import pack
+from tools.simulator import Errors
 
 SMALL = ["--stride", "65521", "--blocks", "1", "--calls", "2"]
 MATH = ["exp", "sqrt", "frexp", "pown", "lgamma"]
@@ -40,24 +41,10 @@ def folder(built, tmp_path_factory):
         return packed(tmp_path_factory.mktemp("for the gpu"), MATH, 100)
 
 
-def for_the_host(ptx):
-    """Models take the place of instructions, and our functions that of libdevice's."""
-    name = ptx.stem.removesuffix("_libdevice")
-    source = (ptx.parents[1] / "sources" / f"{name}.cl").read_text()
-    if name != "instructions":
-        return source
-    models = Path(hardware.__file__).with_suffix(".cl").read_text()
-    declaration = r'(\w+) (\w+)\(\w+\) __asm\("(.*)"\);'
-    for type_, callee, intrinsic in re.findall(declaration, source):
-        models += f"{type_} {callee}({type_} a) {{ return {hardware.APPROXIMATE[intrinsic]}; }}\n"
-    own = re.sub(r"\b(float_ulp|upper_word)\b", r"own_\1", re.sub(declaration, "", source))
-    return models + own
-
-
 @pytest.fixture
-def run_script(monkeypatch, tmp_path):
-    def run_script(folder, *words, source_of=for_the_host, assembles=True):
-        monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in.cupy(source_of, tmp_path, assembles))
+def run_script(monkeypatch):
+    def run_script(folder, *words, errors=Errors.NONE):
+        monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in.cupy(errors))
         monkeypatch.setattr(sys, "argv", ["run.py", *SMALL, *words])
         with pytest.raises(SystemExit) as caught:
             runpy.run_path(str(folder / "run.py"), run_name="__main__")
@@ -74,7 +61,7 @@ def run_script(monkeypatch, tmp_path):
 def test_every_part_runs_and_the_report_names_the_device(folder, run_script, tmp_path):
     for name in ("loading", "instructions"):  # the slow test assembles them all
         ptxas((folder / "ptx" / f"{name}.ptx").read_bytes(), tmp_path)
-    results, faults, report = run_script(folder, assembles=False)
+    results, faults, report = run_script(folder, errors=Errors.MIXED)
     assert faults == {} and f"Measured on {cupy_stand_in.NAME}" in report
     assert {each["family"] for each in results["values"]} >= {
         *("math", "integer", "convert", "bf16", "geometric", "atomics", "collectives"),
@@ -83,10 +70,8 @@ def test_every_part_runs_and_the_report_names_the_device(folder, run_script, tmp
     swept = {each["name"]: each for each in results["floats"]}
     assert swept.keys() == {"exp", "sqrt", "lgamma"}
     assert swept["exp"]["count"] == len(range(0, 2**32, 65521)) and swept["exp"]["error"] > 0.5
-    # The models err by as much as is assumed, to within their rounding.
-    assert {f"llvm.nvvm.{each['name']}" for each in results["instructions"]} == {
-        name for name in hardware.APPROXIMATE if ".nvvm." in name
-    }
+    # The simulator errs by as much as is assumed, to within its rounding.
+    assert len(results["instructions"]) == len(sweeps.INSTRUCTIONS)
     assert all(0.9 < each["error"] / each["bound"] <= 1 for each in results["instructions"])
     assert len(results["times"]) == 8 and "| frexp-double |" in report.partition("Picoseconds")[2]
     assert "One float in 65521" in report
@@ -114,28 +99,18 @@ def test_wrong_values_are_found_by_samples_and_by_sweeps(folder, run_script, tmp
     kept = ("math_float", "execution", "portable_float")
     plan["values"] = [e for e in plan["values"] if e["module"] in kept]
     plan["values"].append(plan["values"][-1] | {"name": "absent", "kernel": "absent"})
-    copy = tmp_path / "copy"
-    copy.mkdir()
-    for name in ("ptx", "sources", run.ARRAYS):
-        (copy / name).symlink_to(folder / name)
-    (copy / "run.py").write_bytes((folder / "run.py").read_bytes())
+    copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / run.PLAN).write_text(json.dumps(plan))
-
-    def spoiled(ptx):
-        source = for_the_host(ptx).replace('"yes"', '"maybe"').replace("x, 70", "x, 71")
+    for name in (*kept, "floats"):
+        source = (copy / "sources" / f"{name}.cl").read_text()
+        source = source.replace('"yes"', '"maybe"').replace("x, 70", "x, 71")
         source = re.sub(r"\bexp\((x|a0\[i\])\)", r"exp(\1) * (1 + 0x1p-21f)", source)
-        return re.sub(r"\bsqrt\((x|a0\[i\])\)", r"fabs(sqrt(\1))", source)
+        source = re.sub(r"\bsqrt\((x|a0\[i\])\)", r"fabs(sqrt(\1))", source)
+        options = [harness.LANGUAGE, *re.findall(r"(?m)^// (--math=\w+)$", source)]
+        spoiled = clcforge.compile(source, "nvptx64", options=options)
+        (copy / "ptx" / f"{name}.ptx").write_bytes(spoiled)
 
-    _, faults, report = run_script(
-        copy,
-        "--only",
-        "values",
-        "floats",
-        "--stride",
-        str(2**16),
-        source_of=spoiled,
-        assembles=False,
-    )
+    _, faults, report = run_script(copy, "--only", "values", "floats", "--stride", str(2**16))
     assert faults.keys() - {"sqrt-float", "portable sqrt(float)"} == {
         *("exp-float", "exp", "sqrt", "printing", "collectives", "absent", "portable exp(float)")
     }
@@ -170,14 +145,13 @@ def test_a_folder_that_holds_something_is_left_alone(folder):
 def test_the_whole_folder_is_small_and_right(built, run_script, tmp_path):
     folder = packed(tmp_path / "whole")
     assert sum(each.stat().st_size for each in folder.rglob("*")) < 50e6
+    for each in (folder / "ptx").iterdir():
+        ptxas(each.read_bytes(), tmp_path, "sm_80", "-O0")
     results, faults, _ = run_script(folder)
     assert faults == {} and len(results["floats"]) >= 39
-    assert len(results["instructions"]) == len(sweeps.INSTRUCTIONS)
 
 
-def test_the_cupy_example(built, monkeypatch, tmp_path, capsys):
-    example = ROOT / "examples/cuda/smooth.py"
-    source = re.search(r'SOURCE = """(.*?)"""', example.read_text(), re.DOTALL)[1]
-    monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in.cupy(lambda _: source, tmp_path))
-    runpy.run_path(str(example), run_name="__main__")
+def test_the_cupy_example(built, monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "cupy", cupy_stand_in.cupy())
+    runpy.run_path(str(ROOT / "examples/cuda/smooth.py"), run_name="__main__")
     assert capsys.readouterr().out == "right\n"

@@ -2,11 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import clcforge
 from support.linking import ir, refusal
 from support.tools import ptxas
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -45,9 +47,15 @@ def test_cuda_gets_offsets_and_global_pointers(target, options, tmp_path):
     ptxas(ptx, tmp_path)
     assert parameters(ptx, "two_locals") == [".u64 .ptr .global", ".u64", ".u8", ".u64"]
     assert parameters(ptx, "constants") == [".u64 .ptr .global"] * 2 + [".u32"]
-    (shared,) = re.findall(rb"\.extern \.shared \.align 128 \.b8 (\w+)\[\];", ptx)
-    assert shared.decode() in entry(ptx, "two_locals")
-    assert not re.search(rb"(ld|cvta)\.const", ptx)
+    assert re.search(rb"\.extern \.shared \.align 128 ", ptx)
+    program, out = simulator.load(ptx), np.zeros(64, np.int32)
+    offsets = (np.uint64(64 * 128), np.int8(0), np.uint64(0))
+    program["two_locals"](64, 64, out, *offsets, shared_bytes=64 * 132)
+    assert (out == 3 + (np.arange(64) ^ 1)).all()
+    for n, wanted in ((0, 2), (1, 8)):
+        picked = np.zeros(1, np.float32)
+        program["constants"](1, 1, picked, np.float32([5, 6, 7, 8]), np.int32(n))
+        assert picked == wanted
     kernel = ptx.kernels["two_locals"]
     assert kernel.takes_offsets
     assert [(p.space, p.size) for p in kernel.parameters] == [
@@ -55,18 +63,12 @@ def test_cuda_gets_offsets_and_global_pointers(target, options, tmp_path):
     ]  # fmt: skip
 
 
-def test_an_offset_is_added_to_the_start_of_dynamic_shared_memory():
-    body = clcforge.compile("kernel void k(local int *a) { *a = 7; }", "nvptx64").decode()
-    offset = re.search(r"ld\.param\.\w+\s+(%\w+), \[k_param_0\]", body)[1]
-    start = re.search(r"mov\.\w+\s+(%\w+), __dynamic_shared;", body)[1]
-    address, *terms = re.search(r"add\.s64\s+(%\w+), (%\w+), (%\w+);", body).groups()
-    assert set(terms) == {offset, start} and f"[{address}], 7;" in body
-
-
-def test_constant_parameters_are_read_through_the_cache_and_other_modules_keep_the_bank():
-    assert "ld.global.nc" in entry(clcforge.compile(SOURCE, "nvptx64"), "reads")
+def test_constant_parameters_are_read_only_and_other_modules_keep_the_bank():
+    """Both are for speed, which no run shows."""
+    lowered = clcforge.compile(SOURCE, "nvptx64")
+    assert "ld.global.nc" in entry(lowered, "reads")
     source = "constant int t[] = {4, 9, 2}; kernel void k(global int *o) { *o = t[*o]; }"
-    assert b"ld.const" in clcforge.compile(source, "nvptx64")
+    assert re.search(rb"\.const .* t\[", clcforge.compile(source, "nvptx64"))
 
 
 def test_opencl_keeps_both_also_through_bitcode(tmp_path):

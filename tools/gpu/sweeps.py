@@ -21,7 +21,7 @@ class Instruction(NamedTuple):
 
     want: str
     unit: str  # a key of `_ERRORS`
-    assumed: float  # by its model in tools/accuracy/hardware.py
+    assumed: float  # by tools/simulator/approximations.py
     domain: str = "true"
 
 
