@@ -10,6 +10,7 @@ import clcforge
 from support.checkouts import write
 from support.consumers import BITCODE, LIBDEVICE, left_over, loaded, need_package
 from support.tools import need, ptxas, run
+from tools import simulator
 
 pytestmark = pytest.mark.slow
 
@@ -44,11 +45,10 @@ def by_mlir(type_, attach, lower, toolkit):
     return re.sub(r"\\([0-9A-F]{2})", lambda found: chr(int(found[1], 16)), escaped).rstrip("\0")
 
 
-def check_values(listing, cpu, type_, arguments):
+def check_values(program, type_, arguments):
     """`arguments` gives the kernel's from its one array."""
-    assert left_over(listing) == []
     want = np.arange(1, 65) ** 3.0  # the last of them need a table
-    data, program = want.astype(f"float{type_[1:]}"), loaded(listing, cpu)
+    data = want.astype(f"float{type_[1:]}")
     (kernel,) = program.kernels
     program[kernel](64, 64, *arguments(data))
     for name in OPERATIONS:
@@ -66,7 +66,8 @@ def test_mlir_for_nvidia(built, tmp_path, type_):
     library = clcforge.path("cuda") / LIBDEVICE
     attach = f"nvvm-attach-target{{chip=sm_90 features=+ptx80 O=3 l={library}}}"
     listing = by_mlir(type_, attach, "convert-gpu-to-nvvm", clcforge.path("cuda"))
-    check_values(listing, "sm_90", type_, as_memref)
+    assert left_over(listing) == []
+    check_values(loaded(listing, "sm_90"), type_, as_memref)
     ptxas(listing.encode(), tmp_path, "sm_90")
 
 
@@ -74,7 +75,8 @@ def test_mlir_for_nvidia(built, tmp_path, type_):
 def test_mlir_for_amd(built, type_):
     attach = "rocdl-attach-target{chip=gfx942 O=3}"
     listing = by_mlir(type_, attach, "convert-gpu-to-rocdl{chipset=gfx942}", clcforge.path("rocm"))
-    check_values(listing, "gfx942", type_, as_memref)
+    assert left_over(listing) == []
+    check_values(loaded(listing, "gfx942"), type_, as_memref)
 
 
 def test_iree(built, tmp_path):
@@ -84,9 +86,12 @@ def test_iree(built, tmp_path):
         *("--iree-hal-target-device=hip", "--iree-rocm-target=gfx942"),
         f"--iree-rocm-bc-dir={clcforge.path('rocm') / BITCODE}",
         f"--iree-hal-dump-executable-intermediates-to={tmp_path}",
+        f"--iree-hal-dump-executable-binaries-to={tmp_path}",
         *("-o", tmp_path / "chain.vmfb"),
     )
     (linked,), (listing,) = tmp_path.glob("*.linked.ll"), tmp_path.glob("*.rocmasm")
     assert re.search("define .*@__ocml_", linked.read_text())
     assert "clcforge-layer" in linked.read_text()
-    check_values(listing.read_text(), "gfx942", "f32", lambda data: (data.copy(), data))
+    assert left_over(listing.read_text()) == []
+    (code,) = tmp_path.glob("*.hsaco")
+    check_values(simulator.load(code.read_bytes()), "f32", lambda data: (data.copy(), data))
