@@ -33,7 +33,7 @@ class Approximation:
     relative: float = 0
     absolute: Callable[[Array], Array | float] = lambda _argument: 0  # the largest of these holds
     counts_from_rounded: bool = False  # and not from the true value
-    is_exact_at_zero: bool = False
+    is_exact_at: Callable[[Array], Array | bool] = lambda _argument: False
     always_flushes: bool = False
     form: Format | None = None  # of the result, if that is not the operand's
 
@@ -45,8 +45,7 @@ class Approximation:
         form, true = self.form or floats.FORMATS[dtype], self.true(*arguments)
         result = floats.rounded_to(form, true, Rounding.NEAREST)
         if errors != Errors.NONE:
-            is_exact = (true == 0) | ~np.isfinite(result)
-            is_exact |= self.is_exact_at_zero & (arguments[0] == 0)
+            is_exact = (true == 0) | ~np.isfinite(result) | self.is_exact_at(operands[0])
             centre = result if self.counts_from_rounded else true
             allowed = self.allowed(form, arguments[0], true)
             highest = floats.rounded_to(form, centre + allowed, Rounding.DOWN)
@@ -57,7 +56,9 @@ class Approximation:
         return floats.flushed(result.astype(dtype)) if self.always_flushes else result.astype(dtype)
 
     def allowed(self, form: Format, argument: Array, true: Array) -> Array:
-        scaled = np.maximum(self.ulp * form.ulp(true), self.relative * abs(true))
+        # At a power of two, OpenCL's ulp is the smaller of the two steps. CUDA's is the larger.
+        unit = form.ulp(true if self.counts_from_rounded else np.nextafter(true, 0))
+        scaled = np.maximum(self.ulp * unit, self.relative * abs(true))
         return np.maximum(scaled, self.absolute(argument))
 
 
@@ -65,6 +66,16 @@ def _errs_upwards(true: Array, errors: Errors) -> Array | bool:
     if errors != Errors.MIXED:
         return errors == Errors.HIGH
     return (bits(true) ^ bits(true) >> 29) * 0x9E3779B97F4A7C15 >> 63 == 0
+
+
+def _zero(x: Array) -> Array:
+    return np.asarray(x == 0)
+
+
+def _binades_ends(x: Array) -> Array:
+    """AMD's division, which refines a reciprocal, rounds correctly only if these two are right."""
+    fraction = (1 << floats.FORMATS[x.dtype].precision - 1) - 1
+    return np.isin(bits(x) & fraction, (0, fraction))
 
 
 def _exp2(x: Array) -> Array:
@@ -103,11 +114,11 @@ PTX = {
     "sqrt.approx.f32": Approximation(np.sqrt, relative=2**-23),
     "rsqrt.approx.f32": Approximation(_rsqrt, relative=2**-22.9),
     "sin.approx.f32": Approximation(np.sin, absolute=_wave_error),
-    "cos.approx.f32": Approximation(np.cos, absolute=_wave_error, is_exact_at_zero=True),
+    "cos.approx.f32": Approximation(np.cos, absolute=_wave_error, is_exact_at=_zero),
     "lg2.approx.f32": Approximation(np.log2, relative=2**-22, absolute=lambda _: 2**-22),
-    "ex2.approx.f32": Approximation(_exp2, ulp=2, counts_from_rounded=True, is_exact_at_zero=True),
-    "ex2.approx.f16{,x2}": Approximation(_exp2, relative=2**-9.9, is_exact_at_zero=True),
-    "ex2.approx.ftz.bf16{,x2}": Approximation(_exp2, relative=2**-7, is_exact_at_zero=True),
+    "ex2.approx.f32": Approximation(_exp2, ulp=2, counts_from_rounded=True, is_exact_at=_zero),
+    "ex2.approx.f16{,x2}": Approximation(_exp2, relative=2**-9.9, is_exact_at=_zero),
+    "ex2.approx.ftz.bf16{,x2}": Approximation(_exp2, relative=2**-7, is_exact_at=_zero),
     "tanh.approx.f32": Approximation(np.tanh, relative=2**-11),
     "tanh.approx.f16{,x2}": Approximation(np.tanh, absolute=lambda _: 2**-10.987),
     "tanh.approx.bf16{,x2}": Approximation(np.tanh, absolute=lambda _: 2**-8),
@@ -118,12 +129,14 @@ PTX = {
 }
 
 AMD = {
-    "rcp{,_iflag}_f32": Approximation(np.reciprocal, ulp=1, always_flushes=True),
+    "rcp{,_iflag}_f32": Approximation(
+        np.reciprocal, ulp=1, always_flushes=True, is_exact_at=_binades_ends
+    ),
     "sqrt_f32": Approximation(np.sqrt, ulp=1, always_flushes=True),
     "rsq_f32": Approximation(_rsqrt, ulp=1, always_flushes=True),
     "log_f32": Approximation(np.log2, ulp=1, always_flushes=True),
-    "exp_f32": Approximation(_exp2, ulp=1, always_flushes=True, is_exact_at_zero=True),
-    "rcp_f64": Approximation(np.reciprocal, ulp=2**29),
+    "exp_f32": Approximation(_exp2, ulp=1, always_flushes=True, is_exact_at=_zero),
+    "rcp_f64": Approximation(np.reciprocal, ulp=2**29, is_exact_at=_binades_ends),
     "sqrt_f64": Approximation(np.sqrt, ulp=2**29),
     "rsq_f64": Approximation(_rsqrt, ulp=2**29),
     "rcp_f16": Approximation(np.reciprocal, ulp=0.51),
@@ -133,7 +146,5 @@ AMD = {
     "exp_f16": Approximation(_exp2, ulp=0.51),
     # No bound is published for these. We assume an absolute 2^-20.
     "sin_{f16,f32}": Approximation(_of_turns(np.sin), absolute=lambda _: 2**-20),
-    "cos_{f16,f32}": Approximation(
-        _of_turns(np.cos), absolute=lambda _: 2**-20, is_exact_at_zero=True
-    ),
+    "cos_{f16,f32}": Approximation(_of_turns(np.cos), absolute=lambda _: 2**-20, is_exact_at=_zero),
 }

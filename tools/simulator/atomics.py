@@ -32,5 +32,9 @@ def decrement(old: Array, limit: Array) -> Array:
     return np.where((old == 0) | (old > limit), limit, old - 1)
 
 
+def add_flushing(old: Array, value: Array) -> Array:
+    return floats.flushed(floats.flushed(old) + floats.flushed(value))
+
+
 def add_floats(old: Array, value: Array) -> Array:
     return floats.ADD([old, value], old.dtype, floats.Rounding.NEAREST)

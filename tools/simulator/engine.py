@@ -42,7 +42,6 @@ class Launch:
     options: Options
     memory: Memory
     clock: int  # counts instructions
-    approximations: int = 0  # counts the approximate ones
     printed: list[Message] = field(default_factory=list)
 
 

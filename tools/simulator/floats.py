@@ -188,5 +188,15 @@ def keeping_nan(choose: Callable[[Array, Array], Array]) -> Callable[[Array, Arr
     return lambda a, b: quieted(np.where(np.isnan(a), a, np.where(np.isnan(b), b, choose(a, b))))
 
 
+def signalling(choose: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    """IEEE 754-2008's choice, in which only a signalling NaN goes before a number."""
+
+    def chosen(a: Array, b: Array) -> Array:
+        signals = formats.is_signalling(a) | formats.is_signalling(b)
+        return np.where(signals, keeping_nan(choose)(a, b), choose(a, b))
+
+    return chosen
+
+
 def unordered(a: Array, b: Array) -> Array:
     return np.isnan(a) | np.isnan(b)

@@ -3,6 +3,7 @@
 NumPy's arithmetic wraps, and a shift by the whole width or more shifts every bit out.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ def reinterpreted(x: Array, dtype: Dtype) -> Array:
     return (x if x.dtype.kind == "i" else bits(x)).astype(unsigned(dtype.itemsize)).view(dtype)
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def constant(value: int, dtype: Dtype) -> Array:
     """The low bits of the value, for every lane."""
     return reinterpreted(np.array([[value % 2**64]], np.uint64), dtype)

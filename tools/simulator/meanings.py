@@ -7,8 +7,7 @@ import numpy as np
 
 from tools.accuracy.formats import Array
 from tools.simulator import floats
-from tools.simulator.approximations import Approximation
-from tools.simulator.engine import Launch
+from tools.simulator.approximations import Approximation, Errors
 from tools.simulator.floats import Rounded, Rounding
 from tools.simulator.integers import Dtype
 
@@ -19,13 +18,12 @@ CONVERSION = Rounded(np.positive)  # to the instruction's type
 
 
 def evaluate(
-    meaning: Meaning, operands: Sequence[Array], dtype: Dtype, rounding: Rounding, launch: Launch
+    meaning: Meaning, operands: Sequence[Array], dtype: Dtype, rounding: Rounding, errors: Errors
 ) -> Any:
     if meaning is CONVERSION:
         return floats.converted(operands[0], dtype, rounding)
     if isinstance(meaning, Rounded):
         return meaning(operands, dtype, rounding)
     if isinstance(meaning, Approximation):
-        launch.approximations += 1
-        return meaning(operands, launch.options.errors)
+        return meaning(operands, errors)
     return meaning(*operands)

@@ -50,7 +50,6 @@ class Program(abc.ABC):
 
     def __init__(self) -> None:
         self.memory = Memory()
-        self.approximations = 0  # how many approximate instructions its launches have run
         self._clock = 1
 
     @property
@@ -95,7 +94,6 @@ class Program(abc.ABC):
         for own, changed in zip(self.memory.blocks(Space.GLOBAL), first.variables, strict=True):
             own.data = changed.data
         self._clock = first.launch.clock
-        self.approximations += first.launch.approximations
         return first.launch.printed
 
     def _run(

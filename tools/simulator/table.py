@@ -1,5 +1,6 @@
 """A table of instructions: for each name, what runs it and which modifiers that understands."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
@@ -21,6 +22,7 @@ class Table(Generic[Handler]):
         """`split` parts an instruction's name from the modifiers that are written within it."""
         self._split = split
         self._rows: dict[str, list[_Row[Handler]]] = defaultdict(list)
+        self.find = functools.cache(self._find)
 
     def row(self, names: str, may_have: str = "") -> Callable[[Handler], Handler]:
         """A decorator. Both lists are parted by spaces, and have a shell's braces."""
@@ -33,7 +35,7 @@ class Table(Generic[Handler]):
 
         return add
 
-    def find(self, name: str, modifiers: Set[str]) -> Handler:
+    def _find(self, name: str, modifiers: Set[str]) -> Handler:
         rows = [row for row in self._rows.get(name, ()) if row.required <= modifiers]
         if not rows:
             raise Stop("unknown instruction")

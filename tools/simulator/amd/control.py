@@ -3,11 +3,9 @@
 import re
 from collections.abc import Callable
 
-import numpy as np
-
 from tools.accuracy.formats import Array
 from tools.simulator import integers
-from tools.simulator.amd.machine import MODE, SCC, TABLE, U32, U64, Machine
+from tools.simulator.amd.machine import MODE, SCC, TABLE, TYPES, U32, U64, Machine
 from tools.simulator.amd.syntax import EXEC, M0, VCC, Register, Statement, integer_of, register_of
 from tools.simulator.errors import Stop, Trapped
 
@@ -57,7 +55,7 @@ def _jump(machine: Machine, address: int, waves: Array) -> None:
 def _branch(name: str, is_taken: Callable[[Machine], Array]) -> None:
     @TABLE.row(name)
     def run(machine: Machine, statement: Statement) -> None:
-        words = int(integers.constant(integer_of(statement.operands[0]), np.dtype(np.int16)).item())
+        words = int(integers.constant(integer_of(statement.operands[0]), TYPES["i16"]).item())
         here = machine.code.addresses[machine.place[-1]]
         _jump(machine, here + 4 + 4 * words, is_taken(machine))
 
@@ -81,7 +79,7 @@ def _call_or_return(machine: Machine, statement: Statement) -> None:
     targets = machine.read(statement.operands[-1], U64)
     if statement.name == "s_swappc_b64":
         _get_program_counter(machine, statement)
-    for target in np.unique(targets[machine.active]).tolist():
+    for target in machine.distinct(targets):
         _jump(machine, target, targets == target)
 
 

@@ -15,6 +15,7 @@ from tools.simulator.memory import Access, Space
 # Every access is seen by all waves at once here, so scopes and caches change nothing.
 _CACHING = "glc slc dlc sc0 sc1 nt th scope"
 _OFF = Operand("off")
+_GFX940 = 9400  # before which an atomic sum of floats in global memory flushes subnormals
 
 _Addressing = Callable[[Machine, Statement, Sequence[Operand]], Access]
 
@@ -204,7 +205,9 @@ def _atomic(
         values = [machine.get(Register(file, first), word)]
         if swaps:  # the value to compare follows the new one
             values.insert(0, machine.get(Register(file, first + word.itemsize // 4), word))
-        _update(machine, _access(machine, statement, address), on_words, values, destination)
+        flushes = statement.name == "global_atomic_add_f32" and machine.code.version < _GFX940
+        chosen = atomics.on(element, atomics.add_flushing) if flushes else on_words
+        _update(machine, _access(machine, statement, address), chosen, values, destination)
 
     @TABLE.row(f"ds_{shared}", "offset")
     def run_shared(machine: Machine, statement: Statement) -> None:
@@ -220,10 +223,6 @@ def _integer_atomic(names: str, older: str, kind: str, operation: atomics.Operat
     for bits, suffix in ((32, ""), (64, "_x2")):
         vector = f"{{{names}_{kind}{bits},{older}{suffix}}}"
         _atomic(vector, f"{names}{{,_rtn}}_{kind}{bits}", TYPES[f"{kind}{bits}"], operation)
-
-
-def _replaced_if(relation: Callable[[Array, Array], Array]) -> atomics.Operation:
-    return lambda old, new: np.where(relation(new, old), new, old)
 
 
 def _float_atomic(name: str, type_: str, operation: atomics.Operation, older: str = "") -> None:
@@ -244,10 +243,11 @@ _integer_atomic("min", "smin", "i", np.minimum)
 _integer_atomic("min", "umin", "u", np.minimum)
 _integer_atomic("max", "smax", "i", np.maximum)
 _integer_atomic("max", "umax", "u", np.maximum)
+# The pseudocode leaves NaN out. The chapter on float atomics has the rules.
 for type_, suffix in (("f32", ""), ("f64", "_x2")):
     _float_atomic("add", type_, np.add)
-    _float_atomic("min", type_, _replaced_if(np.less), f"fmin{suffix}")
-    _float_atomic("max", type_, _replaced_if(np.greater), f"fmax{suffix}")
+    _float_atomic("min", type_, floats.signalling(floats.minimum), f"fmin{suffix}")
+    _float_atomic("max", type_, floats.signalling(floats.maximum), f"fmax{suffix}")
     _float_atomic("min_num", type_, floats.minimum)
     _float_atomic("max_num", type_, floats.maximum)
 _atomic("pk_add_f16", "pk_add{,_rtn}_f16", floats.HALF, atomics.add_floats)

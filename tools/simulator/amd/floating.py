@@ -6,7 +6,6 @@ from collections.abc import Callable
 import gmpy2
 import numpy as np
 
-from tools.accuracy import formats
 from tools.accuracy.formats import Array
 from tools.simulator import approximations, floats, integers
 from tools.simulator.amd.operations import define
@@ -16,16 +15,6 @@ from tools.simulator.memory import GARBAGE
 
 FLOATING = "f{16,32,64}"
 _Choice = Callable[[Array, Array], Array]
-
-
-def _in_ieee_mode(choose: _Choice) -> _Choice:
-    """Before gfx12, and in the mode that kernels have, a signalling NaN goes before a number."""
-
-    def meaning(a: Array, b: Array) -> Array:
-        signals = formats.is_signalling(a) | formats.is_signalling(b)
-        return np.where(signals, floats.keeping_nan(choose)(a, b), choose(a, b))
-
-    return meaning
 
 
 def _extremes(low: str, high: str, middle: str, suffix: str, least: _Choice, most: _Choice) -> None:
@@ -118,7 +107,8 @@ define("trig_preop_f64", _segment_of_two_over_pi, "d <- d u32")
 for names, approximation in approximations.AMD.items():
     define(names, approximation)
 
-_extremes("min", "max", "med3", "", _in_ieee_mode(floats.minimum), _in_ieee_mode(floats.maximum))
+# Before gfx12, and in the mode that kernels have, a signalling NaN goes before a number.
+_extremes("min", "max", "med3", "", *map(floats.signalling, (floats.minimum, floats.maximum)))
 _extremes("min", "max", "med3", "_num", floats.minimum, floats.maximum)
 _extremes("minimum", "maximum", "", "", *map(floats.keeping_nan, (floats.minimum, floats.maximum)))
 

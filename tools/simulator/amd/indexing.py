@@ -1,7 +1,5 @@
 """Registers that are chosen at run time, by an index in M0."""
 
-import numpy as np
-
 from tools.accuracy.formats import Array
 from tools.simulator.amd.machine import TABLE, TYPES, Machine
 from tools.simulator.amd.syntax import M0, Operand, Register, Statement, register_of
@@ -16,7 +14,7 @@ _MODES = {"gpr_idx(SRC0)": _SOURCE, "gpr_idx(DST)": _DESTINATION}
 def _move(machine: Machine, statement: Statement, mode: int, indices: Array) -> None:
     dtype, (destination, source) = TYPES[statement.name[-3:]], statement.operands
     waves = machine.active
-    for index in np.unique(indices[waves]).tolist():
+    for index in machine.distinct(indices):
         machine.active = waves & (indices == index)
         value = machine.read(_moved(source, index) if mode == _SOURCE else source, dtype)
         to = _moved(destination, index) if mode == _DESTINATION else destination

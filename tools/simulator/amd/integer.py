@@ -28,7 +28,8 @@ def _permute(a: Array, b: Array, selectors: Array) -> Array:
     chosen, source = split(selectors, np.uint8), integers.concatenated(b, a)[..., None]
     byte = (source >> 8 * (chosen & 7)).astype(np.uint8)
     sign = (source >> 16 * (chosen & 3) + 15 & 1).astype(np.uint8) * 255
-    return integers.joined(np.select([chosen < 8, chosen < 12, chosen == 12], [byte, sign, 0], 255))
+    constant = np.where(chosen == 12, 0, 255).astype(np.uint8)
+    return integers.joined(np.select([chosen < 8, chosen < 12], [byte, sign], constant))
 
 
 def _mean_of_bytes(a: Array, b: Array, rounds_up: Array) -> Array:

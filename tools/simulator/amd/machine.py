@@ -1,6 +1,5 @@
 """The registers of a batch of waves, and the table of AMD's instructions."""
 
-import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -54,9 +53,9 @@ class Machine(engine.Machine):
         self.width = batch.lane.size
         self.mask_type = integers.unsigned(self.width // 8)
         self.has_indexed = False  # spares most kernels a question at each instruction
-        self._words: dict[tuple[str, int], Array] = {}
+        self._words = {(NULL.file, n): integers.constant(0, U32) for n in range(2)}
+        self._every_lane = np.ones_like(batch.exists)
         self._lanes_of: tuple[Array | None, Array] = (None, batch.exists)
-        self.set(NULL, integers.constant(0, U64))
         self.set(EXEC, integers.ballot(batch.exists).astype(U64))
         self.set(Register("src_shared_base"), integers.constant(Space.SHARED.window, U64))
         self.set(Register("src_private_base"), integers.constant(Space.PRIVATE.window, U64))
@@ -69,7 +68,7 @@ class Machine(engine.Machine):
 
     def execute(self) -> None:
         statement = self.code.statement(self.place[-1])
-        _handler(statement.name, frozenset(statement.modifiers))(self, statement)
+        TABLE.find(statement.name, statement.modifier_names)(self, statement)
 
     @property
     def next_address(self) -> int:
@@ -81,6 +80,7 @@ class Machine(engine.Machine):
         known_for, lanes = self._lanes_of
         if known_for is not self.active:
             lanes = self.get_lanes(EXEC) & self.active
+            lanes = self._every_lane if lanes.all() else lanes
             self._lanes_of = (self.active, lanes)
         return lanes
 
@@ -97,13 +97,16 @@ class Machine(engine.Machine):
     def set_words(self, register: Register, words: list[Array], lanes: Array | None = None) -> None:
         """In a vector register, only `lanes` change, which are by default those that run."""
         file, first, _ = register
-        if file == NULL.file and (file, first) in self._words:
+        if file == NULL.file:
             return
         who = self.active
         if file in ("v", "a"):
             who = self.lanes if lanes is None else lanes
-        for n, (new, old) in enumerate(zip(words, self.words(register, len(words)), strict=True)):
-            self._words[file, first + n] = np.where(who, new, old)
+        spares_some = who is not self.alive and who is not self._every_lane
+        for n, word in enumerate(words):
+            if spares_some:
+                word = np.where(who, word, self._words.get((file, first + n), _UNWRITTEN))
+            self._words[file, first + n] = word
         if file == EXEC.file:
             self._lanes_of = (None, self.batch.exists)
 
@@ -147,19 +150,20 @@ class Machine(engine.Machine):
     def read(self, operand: Operand, dtype: Dtype = U32) -> Array:
         return integers.reinterpreted(self.pattern(operand, dtype), dtype)
 
+    def distinct(self, values: Array) -> list[int]:
+        """The values that the waves which run have, each once."""
+        if values.size > 1:
+            values = np.unique(values[self.active])
+        return values.ravel().tolist()
+
     def shared_value(self, register: Register) -> int:
         """For a register on which all the waves that run must agree."""
-        values = self.get(register)[self.active]
-        if len(values) > 1 and np.any(values != values[0]):
+        value, *others = self.distinct(self.get(register))
+        if others:
             raise Stop(f"waves that run together differ in {register.file}, which is not modelled")
-        return int(values[0])
+        return value
 
     def float_mode(self, dtype: Dtype) -> FloatMode:
         """MODE has its fields of rounding and denormals for float, and then for the rest."""
         fields = self.shared_value(MODE) >> (0 if dtype == floats.FLOAT else 2)
         return FloatMode(_ROUNDINGS[fields & 3], not fields & 0x10, not fields & 0x20)
-
-
-@functools.cache
-def _handler(name: str, modifiers: frozenset[str]) -> Handler:
-    return TABLE.find(name, modifiers)

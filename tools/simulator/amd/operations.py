@@ -64,7 +64,7 @@ def perform(
         sources = [each.astype(np.int64) for each in sources]
     mode = machine.float_mode(dtype) if dtype.kind == "f" else None
     rounding = mode.rounding if mode else Rounding.NEAREST
-    found = evaluate(operation.meaning, sources, dtype, rounding, machine.launch)
+    found = evaluate(operation.meaning, sources, dtype, rounding, machine.launch.options.errors)
     result, *others = found if isinstance(found, tuple) else [found]
     if clamps and not mode:
         result = integers.saturated(result, dtype)

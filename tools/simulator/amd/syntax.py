@@ -52,6 +52,7 @@ class Statement:
         count = sum(word.endswith(",") for word in words) + 1
         self._operands = [word.removesuffix(",") for word in words[:count]]
         self.modifiers = dict(map(_modifier, words[count:]))
+        self.modifier_names = frozenset(self.modifiers)
 
     @functools.cached_property
     def operands(self) -> list[Operand]:
@@ -62,7 +63,8 @@ class Statement:
 
     def numbers(self, modifier: str, default: int = 0) -> list[int]:
         """A list such as `op_sel:[1,0]`, with the default for the operands that it leaves out."""
-        return [*map(int, re.findall(r"\d+", self.modifiers.get(modifier, ""))), *[default] * 4]
+        given = re.findall(r"\d+", self.modifiers[modifier]) if modifier in self.modifiers else []
+        return [*map(int, given), *[default] * 4]
 
 
 def _modifier(word: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tools.accuracy.formats import Array
-from tools.simulator import atomics, floats, integers, memory
+from tools.simulator import atomics, integers, memory
 from tools.simulator.errors import Stop
 from tools.simulator.memory import Access, Space
 from tools.simulator.ptx.image import SPACES
@@ -129,6 +129,4 @@ _atomic("min.{u,s}{32,64}", np.minimum)
 _atomic("max.{u,s}{32,64}", np.maximum)
 _atomic("add.noftz.{f16,bf16}{,x2}", atomics.add_floats)
 _atomic("add.f64", np.add)
-_atomic(
-    "add.f32", np.add, in_global=lambda a, b: floats.flushed(floats.flushed(a) + floats.flushed(b))
-)
+_atomic("add.f32", np.add, in_global=atomics.add_flushing)

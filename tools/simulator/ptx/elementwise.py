@@ -27,8 +27,8 @@ def define(names: str, meaning: Meaning, types: str = "t", may_have: str = "") -
         values = [
             read(machine, statement, *each) for each in zip(sources, source_types, strict=False)
         ]
-        dtype = result_type.element
-        result = evaluate(meaning, values, dtype, rounding_of(statement), machine.launch)
+        errors, dtype = machine.launch.options.errors, result_type.element
+        result = evaluate(meaning, values, dtype, rounding_of(statement), errors)
         write(machine, statement, destination, result.astype(dtype, copy=False), result_type)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from tools.simulator.errors import Stop
 from tools.simulator.memory import Block, Memory, Space
 from tools.simulator.ptx import ordering, syntax
-from tools.simulator.ptx.syntax import Function, Statement, Variable
+from tools.simulator.ptx.syntax import Address, Function, Statement, Variable
 
 SPACES = {
     "global": Space.GLOBAL,
@@ -19,6 +19,7 @@ SPACES = {
 }
 
 _FIRST_FUNCTION = 0x1000  # at which no variable lies
+_TAKE_ADDRESSES = ("mov", "cvta", "ld", "st", "atom", "red")
 _POINTER = re.compile(r"(generic\()?([\w$]+)(?:\+(-?\d+))?\)?(?:\+(-?\d+))?")
 _MASKED = re.compile(r"(0[xX][fF]{2}0*)\((.*)\)")
 
@@ -30,7 +31,7 @@ class Image:
         self.function_at = {_FIRST_FUNCTION + 16 * n: f for n, f in enumerate(self.functions)}
         self.addresses = {name: address for address, name in self.function_at.items()}
         self.code_of = functools.cache(self._code_of)
-        self._memory = memory
+        self.shared_variables = functools.cache(self._shared_variables)
         self._variables = {n: v for n, v in module.scope.items() if isinstance(v, Variable)}
         self._blocks: dict[Variable, Block] = {}
         defined = [
@@ -46,6 +47,13 @@ class Image:
 
     def _code_of(self, function: Function) -> list[Statement]:
         return ordering.ordered(function.body)
+
+    def _shared_variables(self, function: Function) -> list[Variable]:
+        """The defined ones that the function itself names."""
+        moves = (each for each in self.code_of(function) if each.opcode in _TAKE_ADDRESSES)
+        named = (o.base if isinstance(o, Address) else o for each in moves for o in each.operands)
+        variables = dict.fromkeys(each for each in named if isinstance(each, Variable))
+        return [v for v in variables if v.space == "shared" and "extern" not in v.attributes]
 
     def address_of(self, variable: Variable) -> int:
         if variable not in self._blocks:

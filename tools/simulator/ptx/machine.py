@@ -1,7 +1,7 @@
 """The registers and variables of a batch of threads, and the table of PTX's instructions."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,6 +44,8 @@ class Machine(engine.Machine):
         self.barrier_votes = np.zeros_like(batch.exists)
         self._kernel = kernel
         self._shared: dict[Variable | None, Block] = {}
+        for each in image.shared_variables(kernel):  # what a launch adds comes after them
+            self.address_of(each)
 
     @property
     def frame(self) -> Frame:
@@ -61,7 +63,7 @@ class Machine(engine.Machine):
 
     def execute(self) -> None:
         statement = self.statement
-        handler = _handler(statement.name, statement.modifiers)
+        handler = TABLE.find(statement.name, statement.modifiers)
         if statement.guard:
             self.active = self.active & self.read(statement.guard, PREDICATE)
             if not self.active.any():
@@ -156,11 +158,6 @@ class Machine(engine.Machine):
             "%lanemask_gt": -2 * own_bit,
             "%dynamic_smem_size": self.dynamic_bytes,
         }
-
-
-@functools.cache
-def _handler(name: str, modifiers: Set[str]) -> Handler:
-    return TABLE.find(name, modifiers)
 
 
 def listed(operand: Operand) -> tuple[Operand, ...]:

@@ -62,6 +62,8 @@ def _blocks(body: Sequence[Statement | Label]) -> dict[Label, list[Statement]]:
             current = start(each)
         else:
             current.append(each)
+            if each.guard and targets(each):
+                current = start(Label())
     current.append(Statement("ret", ChainMap()))
     return blocks
 
