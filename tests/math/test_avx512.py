@@ -12,7 +12,7 @@ import clcforge
 from clcforge import targets
 from clcforge.ir import llvm
 from tools import harness
-from tools.accuracy import functions, hardware, inputs, loops, modelled
+from tools.accuracy import emulation, functions, inputs, loops
 from tools.accuracy.formats import same_bits
 from tools.accuracy.measure import measure
 
@@ -90,16 +90,19 @@ def test_this_machine_gets_the_layer_if_llvm_finds_the_instructions():
 def test_modelled_results_are_within_the_bound_and_keep_their_bits(name):
     for function in functions.select([name]):
         widths = WIDTHS[function.form.name]
-        code = modelled.Modelled([function], "host", (1, *widths), ["--cpu=x86-64-v4"])
-        if name in INSTRUCTIONS:
-            assert code.intrinsics[str(function)] & hardware.AVX512.keys()
-        verdict = measure(function, code.loop(function, widths[-1]), SAMPLES, direct=False)
+        chosen = {width: loops.loop(function, width) for width in (1, *widths)}
+        source = harness.HALF + "".join(each.source() for each in chosen.values())
+        text = clcforge.compile(source, "host", "x86-64-v4", options=[harness.LANGUAGE], emit="ll")
+        assert b"llvm.x86.avx512" in text or name not in INSTRUCTIONS
+        code = harness.Code(emulation.for_host(text), [each.name for each in chosen.values()])
+        run = {width: harness.Runner(code, each) for width, each in chosen.items()}
+        verdict = measure(function, run[widths[-1]], SAMPLES, direct=False)
         assert verdict.holds(function.bound), f"{function}: {verdict}"
 
         both = zip(inputs.edges(function), inputs.samples(function, SAMPLES), strict=True)
         given = [np.concatenate(pair) for pair in both]
-        generic = code.loop(function, 1)(*given)  # the layer has no scalar forms
+        generic = run[1](*given)  # the layer has no scalar forms
         for width in widths:
-            for got, want in zip(code.loop(function, width)(*given), generic, strict=True):
+            for got, want in zip(run[width](*given), generic, strict=True):
                 both_zero = (got == want) & (name in functions.SIGN_OF_ZERO_IS_FREE)
                 assert np.all(same_bits(got, want) | both_zero), f"{function} at width {width}"

@@ -1,5 +1,6 @@
 """`--math correct`: the hardest floats, every half and bf16, and that the sweep is of this code."""
 
+import dataclasses
 import functools
 import math
 import re
@@ -13,7 +14,7 @@ from clcforge.catalog.model import signature
 from clcforge.catalog.types import WIDTHS, Type
 from support import pocl
 from support.tools import missing
-from tools import harness
+from tools import gpus, harness
 from tools.accuracy import every_float, functions, inputs
 from tools.accuracy.formats import BF16, FLOAT, HALF, same_bits
 from tools.accuracy.functions import Function
@@ -21,7 +22,7 @@ from tools.correct import arrays, every_input, layer, libc, report, sweep
 from tools.correct.hard_pairs import hard_pairs
 from tools.correct.records import COMPARED, SAMPLED, SWEPT
 from tools.correct.truth import truths
-from tools.gpu.plan import kernel_of, unwritten
+from tools.gpu.plan import unwritten
 
 ALL = (*layer.ONE_ARGUMENT, *layer.TWO_ARGUMENTS)
 IN_HALF = tuple(name for name in layer.ONE_ARGUMENT if layer.signature(name, Type("half")))
@@ -156,21 +157,23 @@ def test_every_bf16():
     [
         *(
             pytest.param(*shape, FEW, id=f"{shape[0]}-{shape[1]}-few")
-            for shape in [("host", 8), ("amdgcn", 1), ("nvptx64", 1)]
+            for shape in [("host", 8), *((gpu, 1) for gpu in gpus.MAIN)]
         ),
         *(slow("host", width, ALL) for width in WIDTHS),
-        *(slow(target, width, ALL) for target in ("amdgcn", "nvptx64") for width in (1, 4)),
+        *(slow(target, width, ALL) for target in gpus.MAIN for width in (1, 4)),
+        *(slow(target, 1, ALL) for target in gpus.FURTHER),
     ],
 )
-def test_other_widths_and_the_gpus_modules_agree(target, width, names):
+def test_other_widths_and_the_gpus_agree(target, width, names):
     for name, runner in layer.runners(names, Type("float", width), target).items():
-        assert_as_on_host(name, runner(*hardest(name)))
+        erring = dataclasses.replace(runner, errors=runner.code.errors[-1])
+        assert_as_on_host(name, erring(*hardest(name)))
 
 
 @pytest.mark.parametrize("names", [("exp", "sin", "pow"), slow(ALL)], ids=["few", "all"])
 def test_spirv_on_pocl_agrees(names):
     loops = {name: layer.loop(name, Type("float")) for name in names}
-    source = "".join(map(kernel_of, loops.values()))
+    source = "".join(each.kernel() for each in loops.values())
     code = clcforge.compile(source, "spirv64", options=[harness.LANGUAGE, *layer.MODE])
     for name, loop in loops.items():
         given = hardest(name)
@@ -181,7 +184,7 @@ def test_spirv_on_pocl_agrees(names):
 
 @pytest.mark.parametrize(
     ("library", "spelling", "target"),
-    [("nv", "__nv_{}f", "nvptx64"), ("ocml", "__ocml_{}_f32", "amdgcn"), ("cmath", "{}f", "host")],
+    [("nv", "__nv_{}f", "sm_90"), ("ocml", "__ocml_{}_f32", "gfx942"), ("cmath", "{}f", "host")],
     ids=["nv", "ocml", "cmath"],
 )
 @pytest.mark.parametrize("names", [("exp2", "log", "pow"), slow(ALL)], ids=["few", "all"])

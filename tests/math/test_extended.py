@@ -9,12 +9,13 @@ import pytest
 
 from clcforge import catalog
 from clcforge.catalog.mangler import explicit_symbol
-from tools.accuracy import loops, modelled
+from support.devices import Device, SimulatedGpu
+from tools import gpus
+from tools.accuracy import loops
 from tools.accuracy.formats import DOUBLE, FORMATS, same_bits
 from tools.accuracy.functions import Function
 from tools.accuracy.judge import decide_one
 from tools.accuracy.references import INT_MAX, true_values
-from tools.harness import Code
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -62,34 +63,34 @@ def test_a_huge_order_underflows_or_overflows(form):
         assert of_order("yn", form)(INT_MAX, x) == -math.inf
 
 
-@functools.cache
-def array_norms(target):
-    source, names = "", []
+def array_norms():
+    source = ""
     for builtin in map(catalog.by_name().get, ("norm", "rnorm")):
         for signature in builtin.signatures:
             type_, symbol = signature.result, explicit_symbol(builtin, signature)
-            names.append(f"run_{builtin.name}_{type_}")
             source += f"""
                 {type_} {symbol}(int, const {type_} *);
-                void {names[-1]}(long count, global {type_} *values, global {type_} *out) {{
-                  *out = {symbol}(count, values);
+                kernel void {builtin.name}_{type_}(int n, global {type_} *x, global {type_} *out) {{
+                  *out = {symbol}(n, x);
                 }}"""
-    return Code.compiled(source, names, target)
+    return source
 
 
-@pytest.fixture(params=["host", *modelled.TARGETS])
+@pytest.fixture(params=[Device("host", 8), *map(SimulatedGpu, gpus.MAIN)], ids=lambda d: d.name)
 def norms(request, form):
+    program = request.param.program(array_norms())
+
     def both(values, count=None):
         results = np.zeros((2, 1), form.dtype)
         for name, out in zip(("norm", "rnorm"), results, strict=True):
-            arguments = len(values) if count is None else count, form.array(values), out
-            array_norms(request.param).call(f"run_{name}_{form.name}", *arguments)
+            length = np.int32(len(values) if count is None else count)
+            program[f"{name}_{form.name}"](1, 1, length, form.array(values), out)
         return results[:, 0]
 
     return both
 
 
-@pytest.mark.parametrize("count", [1, 2, 5, 64, 20_000])
+@pytest.mark.parametrize("count", [1, 2, 5, 64, pytest.param(20_000, marks=pytest.mark.slow)])
 def test_norms_of_arrays_are_within_the_bound(norms, form, count):
     random = np.random.default_rng(count)
     for exponent in (4 - form.limit, -40, 0, 0, 0, 70, form.limit - 9):

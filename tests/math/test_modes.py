@@ -25,6 +25,7 @@ from support.float_loops import (
     with_signs,
 )
 from support.tools import clcforge_command, need, ptxas, run
+from tools import gpus
 from tools.accuracy.formats import FLOAT
 from tools.harness import Calls, dtype
 
@@ -70,8 +71,8 @@ def sizes(calls, target, options):
 @pytest.mark.parametrize(
     ("target", "options", "expected"),
     [
-        *((target, [], []) for target in (*TARGETS, "spirv64")),
-        *((target, [RELAXED], ["relaxed", "finite"]) for target in (*TARGETS, "spirv64")),
+        *((target, [], []) for target in (*ARITHMETIC, "spirv64")),
+        *((target, [RELAXED], ["relaxed", "finite"]) for target in (*ARITHMETIC, "spirv64")),
         ("host", [FINITE], ["finite"]),
         ("host", [FLUSH], []),
         ("amdgcn", [FLUSH], ["flush"]),
@@ -87,7 +88,7 @@ def test_the_plan_shows_the_layers(target, options, expected):
     assert [name for name in names if name in ("relaxed", "finite", "flush")] == expected
 
 
-@on_each_target
+@pytest.mark.parametrize("target", ARITHMETIC)
 def test_relaxed_code_is_shorter(target):
     full, short = sizes(CALLS, target, []), sizes(CALLS, target, [RELAXED])
     one_operation = ("sqrt", "rsqrt", "exp2")  # on some target, without the option too
@@ -236,17 +237,16 @@ def test_finite_minimum_and_maximum():
     assert (loops("fmax", x, y) == np.maximum(x, y)).all()
 
 
-def test_flushing_drops_the_scaling_on_amdgcn():
+@pytest.mark.parametrize("gpu", gpus.MAIN)
+def test_flushing_spares_the_gpus_their_scaling_of_subnormals(gpu):
     calls = {name: CALLS[name] for name in ("exp2", "log2", "rsqrt", "log", "log10")}
-    full, short = sizes(calls, "amdgcn", []), sizes(calls, "amdgcn", [FLUSH])
-    assert [short[name] for name in ("exp2", "log2", "rsqrt")] == [1, 1, 1]
-    assert all(short[name] < full[name] for name in calls)
-
-
-def test_flushing_picks_the_ftz_instructions_on_nvptx64():
-    source = functions({name: CALLS[name] for name in ("exp2", "rsqrt")})
-    text = clcforge.compile(source, "nvptx64", options=[FLUSH], emit="asm").decode()
-    assert re.findall(r"\w+\.approx\S+", text) == ["ex2.approx.ftz.f32", "rsqrt.approx.ftz.f32"]
+    full, flushing = (float_expressions(calls, gpu, options) for options in ([], [FLUSH]))
+    assert full("exp2", [-140])[0] == 2.0**-140 and flushing("exp2", [-140])[0] == 0
+    assert full("rsqrt", [2.0**-140])[0] == 2.0**70 and flushing("rsqrt", [2.0**-140])[0] == np.inf
+    x = by_exponent(TINY, HUGE)
+    for name in ("log", "log2", "log10"):
+        want = getattr(np, name)(x)
+        assert_within(flushing(name, x), want, 2.5 * FLOAT.ulp(want), x)
 
 
 @on_each_target

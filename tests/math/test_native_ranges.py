@@ -1,6 +1,7 @@
 """half_* and native_* stay within their functions' ranges, however far outside their domains."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
@@ -44,8 +45,9 @@ def angles():
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("target", TARGETS)
 def test_sines_are_within_one_and_tangents_are_numbers(target, kind):
-    # A GPU's native sine is its instruction, whose model errs by up to 2^-20 in either direction.
-    limit = 1 + 2**-20 * (kind == "native" and target != "host")
+    # A GPU's native sine is its instruction. NVIDIA's error is that of the PTX manual.
+    error = {"host": 0, "sm": 2**-14.7, "gfx": 2**-20}[re.match("[a-z]+", target)[0]]
+    limit = 1 + error * (kind == "native")
     for name in ("sin", "cos"):
         assert (abs(loops(target)(f"{kind}_{name}", angles())) <= limit).all()
     assert not np.isnan(loops(target)(f"{kind}_tan", angles())).any()

@@ -1,6 +1,6 @@
 """`--math portable`: every builtin has the same bits everywhere, and keeps its bound.
 
-The GPUs' modules run on this CPU, and SPIR-V on PoCL.
+The GPUs' code runs in the simulator, and SPIR-V on PoCL.
 """
 
 import functools
@@ -16,15 +16,18 @@ from clcforge.ir.instructions import FAST_MATH
 from clcforge.ir.module import Module
 from support import pocl
 from support.tools import ptxas
-from tools import harness, portable
-from tools.accuracy import emulation, functions, hardware
+from tools import gpus, harness, portable
+from tools.accuracy import emulation, functions
 from tools.accuracy.formats import FORMATS, same_bits, shown
 from tools.accuracy.measure import measure
-from tools.gpu.plan import kernel_of, unwritten
+from tools.gpu.plan import unwritten
 
 SAMPLES = 6000
 GPUS = ("amdgcn", "nvptx64")
 OPTIONS = [portable.OPTION]
+APPROXIMATE = re.compile(
+    r"\.approx|^llvm\.(amdgcn\.(rcp|rsq|sqrt)|(amdgcn\.)?(exp|log|pow|sin|cos))"
+)
 # Between them they reach every primitive and every layer for a CPU.
 FEW = {"exp", "log", "pow", "tan", "fmod", "frexp", "erf", "cbrt", "fmin", "mix", "normalize"}
 
@@ -61,7 +64,8 @@ def compare(chosen, scalar, run):
 
 def compare_on(target, chosen, scalar):
     calls = harness.Calls(chosen, OPTIONS, target)
-    compare(chosen, scalar, lambda overload, given, _: calls.run(overload, *given))
+    errors = calls.code.errors[-1]  # which must not reach any result
+    compare(chosen, scalar, lambda overload, given, _: calls.run(overload, *given, errors=errors))
 
 
 def calling(chosen):
@@ -83,12 +87,19 @@ def shapes(*few, whole=None):
             yield pytest.param(scalar, width, None, id=f"{scalar}{width}", marks=marks)
 
 
-@pytest.mark.parametrize("target", GPUS)
+@pytest.mark.parametrize("gpu", gpus.MAIN)
 @pytest.mark.parametrize(
     ("scalar", "width", "names"), list(shapes(("half", 2), ("double", 1), whole=("float", 1)))
 )
-def test_a_gpus_module_gives_the_hosts_bits(scalar, width, names, target):
-    compare_on(target, chosen_of(scalar, width, names), scalar)
+def test_a_gpu_gives_the_hosts_bits(scalar, width, names, gpu):
+    compare_on(gpu, chosen_of(scalar, width, names), scalar)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("gpu", gpus.FURTHER)
+@pytest.mark.parametrize("scalar", FORMATS)
+def test_other_gpus_give_the_hosts_bits(scalar, gpu):
+    compare_on(gpu, chosen_of(scalar, 1, None), scalar)
 
 
 @pytest.mark.parametrize(("scalar", "width", "names"), list(shapes(("float", 8), ("half", 3))))
@@ -109,10 +120,10 @@ def test_the_layer_for_avx512_changes_no_bit(scalar, width, names):
     loops = {e: harness.Loop.calling(f"loop{n}", *e[:2]) for n, e in enumerate(chosen)}
     source = harness.HALF + "".join(each.source() for each in loops.values())
     options = [harness.LANGUAGE, *OPTIONS]
-    text = clcforge.compile(source, "host", "x86-64-v4", options=options, emit="ll").decode()
-    assert "avx512.mask.scalef" in text
+    text = clcforge.compile(source, "host", "x86-64-v4", options=options, emit="ll")
+    assert b"avx512.mask.scalef" in text
     names = [each.name for each in loops.values()]
-    code = harness.Code(emulation.for_host(Module.parse(text)), names, is_modelled=True)
+    code = harness.Code(emulation.for_host(text), names)
     compare(chosen, scalar, lambda each, given, _: harness.Runner(code, loops[each])(*given))
 
 
@@ -129,7 +140,7 @@ def test_the_layer_for_avx512_changes_no_bit(scalar, width, names):
 def test_spirv_on_pocl_gives_the_hosts_bits(scalar, width, names):
     chosen = chosen_of(scalar, width, names)
     loops = {e: harness.Loop.calling(f"loop{n}", *e[:2]) for n, e in enumerate(chosen)}
-    source = "".join(map(kernel_of, loops.values()))
+    source = "".join(each.kernel() for each in loops.values())
     code = clcforge.compile(source, "spirv64", options=[harness.LANGUAGE, *OPTIONS])
 
     def run(overload, given, wanted):
@@ -149,13 +160,13 @@ def test_spirvs_half_functions_give_the_hosts_bits(names):
 @pytest.mark.parametrize("target", [*GPUS, "spirv64"])
 @pytest.mark.parametrize("widths", [(1,), slow(WIDTHS[1:])], ids=str)
 def test_no_module_holds_an_approximation_or_a_pair_to_contract(target, widths):
-    """An override that the layer fails to undo shows here, even if its model is right."""
+    """An override that the layer fails to undo shows here, even if no sample meets its error."""
     chosen = [each for scalar in FORMATS for each in portable.overloads(scalar, widths)]
     options = [harness.LANGUAGE, *OPTIONS]
     text = clcforge.compile(calling(chosen), target, options=options, emit="ll", opt=0)
     module = Module.parse(text.decode())
     names = [each.name for each in module.intrinsics() if module.users_of([each.name])]
-    assert emulation.hardware_intrinsics(names) <= hardware.EXACT.keys()
+    assert not list(filter(APPROXIMATE.search, names))
     assert not [n for n in names if re.match(r"llvm\.(fmuladd|m..num|sqrt\.(v\d+)?f16)\b", n)]
     loose = ("!fpmath", " asm ", *(f" {flag} " for flag in ("fast", *FAST_MATH)))
     assert not [each.name for each in module.functions() if each.may_hold(*loose)]

@@ -9,14 +9,15 @@ import clcforge
 from clcforge.catalog.model import signature
 from clcforge.catalog.types import Type
 from support import checkouts, linking, pocl
+from support.devices import every_gpu
 from support.tools import clcforge_command
-from tools import harness, portable
+from tools import gpus, harness, portable
 from tools.accuracy import inputs
 from tools.accuracy.formats import FORMATS, same_bits
 from tools.accuracy.functions import Function
 
 OPTIONS = [harness.LANGUAGE, portable.OPTION]
-TARGETS = ("host", "amdgcn", "nvptx64", "spirv64")
+TARGETS = ("host", *gpus.MAIN, "spirv64")
 # In OpenCL C, and in NumPy, whose every operation is rounded once.
 EXPRESSIONS = {
     "{0} * {1} + {2}": lambda a, b, c: a * b + c,
@@ -142,19 +143,19 @@ def test_other_compilers_ir_loses_its_licences_in_ptx():
     assert operations() != operations(portable.OPTION) == [f"{each}.rn.f32" for each in steps]
 
 
-@pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100"])
-def test_amdgcn_rounds_to_float_before_it_rounds_to_half(cpu):
-    source = harness.HALF + "".join(
-        f"kernel void k{n}(global half{n} *p) {{ p[0] = exp(p[0]) * sqrt(p[1]) + degrees(p[2]); }}"
-        for n in ("", 3, 8)
+@pytest.mark.parametrize("gpu", every_gpu())
+@pytest.mark.parametrize("width", [1, 3, 8])
+def test_half_is_rounded_at_each_step(gpu, width):
+    """A back end would otherwise merge a rounding to float and one to half, or fuse the sum."""
+    type_ = Type("half", width)
+    loop = harness.Loop.calling("loop", "unused", signature(*[type_] * 4))
+    loop = loop._replace(statement="{3} = exp({0}) * sqrt({1}) + degrees({2});")
+    given = inputs.samples(Function("fma", FORMATS["half"]), 120_000)
+    got, want = (
+        harness.Calls([loop], [portable.OPTION], target).run(loop, *given)[0]
+        for target in (gpu, "host")
     )
-    usual, strict = (
-        clcforge.compile(source, "amdgcn", cpu, options=options, emit="asm").decode()
-        for options in ([], OPTIONS)
-    )
-    merging = r"v_fma_mix(lo|hi)|v_sqrt_f16|v_(pk_)?fmac?_f16"
-    assert re.search(merging, usual) and not re.search(merging, strict)
-    assert clcforge.compile(source, "amdgcn", cpu, options=OPTIONS).startswith(b"\x7fELF")
+    assert_same(got, want, *given)
 
 
 def test_native_functions_stay_one_instruction():

@@ -1,4 +1,4 @@
-"""The primitives keep their documented bounds, on the host and on models of the GPUs."""
+"""The primitives keep their documented bounds, on the host and in the simulator."""
 
 import functools
 
@@ -8,7 +8,7 @@ import pytest
 
 from clcforge.catalog.mangler import explicit_symbol
 from clcforge.catalog.math import primitives
-from tools.accuracy import modelled
+from tools import gpus
 from tools.accuracy.formats import FORMATS, same_bits
 from tools.harness import Calls, Loop
 
@@ -42,15 +42,14 @@ def form(request):
     return FORMATS[request.param]
 
 
-@pytest.fixture(params=["host", "portable", *modelled.TARGETS])
+@pytest.fixture(params=["host", "portable", *gpus.MAIN])
 def run(request, form):
     """Gives a primitive's results, the returned one last, once both widths have agreed."""
     loops, calls = compiled(request.param)
-    if calls.code.is_modelled:  # errors in both directions
-        calls.code.set_errors(2)
+    errors = calls.code.errors[-1]  # on a GPU, in both directions
 
     def at_width(name, width, arguments):
-        returned, *stored = calls.run(loops[name, form.name, width], *arguments)
+        returned, *stored = calls.run(loops[name, form.name, width], *arguments, errors=errors)
         return [*stored, returned]
 
     def at_both(name, *arguments):

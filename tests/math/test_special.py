@@ -9,8 +9,10 @@ import platform
 import numpy as np
 import pytest
 
-from tools.accuracy import functions, loops, modelled
+from tools import gpus
+from tools.accuracy import functions, loops
 from tools.accuracy.judge import judge
+from tools.harness import Calls
 
 TYPES = ("float", "double")
 
@@ -18,29 +20,26 @@ pytestmark = pytest.mark.usefixtures("built")
 
 
 @functools.cache
-def models(name, target):
-    return modelled.Modelled(functions.select([name], TYPES), target)
+def compiled(function, target, *options):
+    loop = loops.loop(function, loops.host_width(function) if target == "host" else 1)
+    calls = Calls([loop], options, target)
+    return functools.partial(calls.run, loop), calls.code.errors
 
 
-@pytest.fixture(params=["host", *modelled.TARGETS])
+@pytest.fixture(params=["host", *gpus.MAIN])
 def target(request):
     return request.param
 
 
 @pytest.fixture(params=TYPES)
 def run(request, target):
-    """Gives a row of results: on a GPU, one for each pattern of its hardware's errors."""
+    """Gives a row of results: on a GPU, one for each way in which its hardware may err."""
 
     def results(name, *arguments):
         (function,) = functions.select([name], [request.param])
+        call, ways = compiled(function, target)
         arrays = [function.form.array(each) for each in arguments]
-        if target == "host":
-            return np.array(loops.on_host(function)(*arrays))
-        rows = []
-        for pattern in range(modelled.ERROR_PATTERNS):
-            models(name, target).code.set_errors(pattern)
-            rows += models(name, target).loop(function)(*arrays)
-        return np.array(rows)
+        return np.array([call(*arrays, errors=each)[0] for each in ways])
 
     return results
 
@@ -91,9 +90,9 @@ def flushing_subnormals():
 @pytest.mark.parametrize("name", ["sinh", "tanh", "asinh", "atanh", "cbrt", "erf", "lgamma"])
 def test_flushing_subnormals_does_not_harm_tiny_normal_arguments(name, target):
     (function,) = functions.select([name], ["float"])
-    loop = loops.on_host(function) if target == "host" else models(name, target).loop(function)
+    call, _ = compiled(function, target, *["-cl-denorms-are-zero"] * (target != "host"))
     x = function.form.array(np.geomspace(1.01 * 2.0**-126, 2.0**-60, 2000))
-    with flushing_subnormals():
-        results = loop(x)
+    with flushing_subnormals() if target == "host" else contextlib.nullcontext():
+        results = call(x)
     verdict = judge(function, [x], results, direct=0)
     assert verdict.holds(function.bound), str(verdict)

@@ -56,6 +56,19 @@ def samples(function: Function, count: int, seed: int = 0) -> list[Array]:
         ]
 
 
+def every_binade(function: Function, seed: int = 0) -> list[Array]:
+    """Each floating-point argument in turn lies in every binade, with both signs."""
+    form, random = function.form, np.random.default_rng(seed)
+    exponents = np.arange(form.least, form.limit).repeat(2)
+    signs = np.resize([1, -1], len(exponents))
+    spread = form.array(np.ldexp(random.uniform(1, 1.999, len(exponents)) * signs, exponents))
+    drawn = [np.resize(each, len(spread)) for each in samples(function, len(spread), seed)]
+    turns = [
+        [*drawn[:n], spread, *drawn[n + 1 :]] for n, x in enumerate(drawn) if x.dtype.kind == "f"
+    ]
+    return [np.concatenate(parts) for parts in zip(*turns or [drawn], strict=True)]
+
+
 def _int32(values: Array) -> Array:
     return np.asarray(np.clip(np.nan_to_num(values), INT_MIN, INT_MAX).astype(np.int32))
 

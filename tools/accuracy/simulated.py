@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from clcforge import targets
 from tools import harness
 from tools.accuracy import inputs, loops
+from tools.accuracy.formats import same_bits
 from tools.accuracy.functions import Function
-from tools.accuracy.judge import Verdict
+from tools.accuracy.judge import Verdict, judge
 from tools.accuracy.measure import measure
 from tools.gpus import Gpu
 from tools.simulator import Errors
+
+_PROBES = 8000  # to tell whether the hardware's errors reach a function's results
 
 # Bounds above 1 ulp in the CUDA C++ Programming Guide's table for float. It counts from the
 # correctly rounded result, which is up to half an ulp from the true one. `erf` keeps our own.
@@ -45,19 +48,23 @@ def over_approximations(function: Function, gpu: str) -> Function:
 class Simulated:
     """One function in a GPU's code. `function` has the bound that holds there."""
 
-    def __init__(self, function: Function, gpu: str, code: harness.GpuCode) -> None:
-        self._code, self._loop = code, loops.loop(function, 1)
-        before = code.program.approximations
-        self.runner()(*inputs.edges(function))
-        self._approximates = code.program.approximations > before
+    def __init__(
+        self, function: Function, gpu: str, code: harness.GpuCode, loop: harness.Loop | None = None
+    ) -> None:
+        self._code, self._loop = code, loop or loops.loop(function, 1)
+        probe = [each[:_PROBES] for each in inputs.samples(function, _PROBES)]
+        high, low = (self.runner(errors)(*probe) for errors in (Errors.HIGH, Errors.LOW))
+        self._approximates = not all(same_bits(*pair).all() for pair in zip(high, low, strict=True))
         self.function = over_approximations(function, gpu) if self._approximates else function
 
-    def runner(self, errors: Errors = Errors.NONE) -> harness.Runner:
+    def runner(self, errors: Errors = Errors.MIXED) -> harness.Runner:
         return harness.Runner(self._code, self._loop, errors)
 
     def measure(self, count: int, seed: int = 0) -> Verdict:
-        """The worst over the ways of erring, which share the samples between them."""
-        ways, verdict = list(Errors) if self._approximates else [Errors.NONE], Verdict()
+        """The worst over the edges, every binade, and samples that the ways of erring share."""
+        spread = inputs.every_binade(self.function, seed)
+        verdict = judge(self.function, spread, self.runner()(*spread))
+        ways = list(Errors) if self._approximates else [Errors.MIXED]
         for n, errors in enumerate(ways):
             share, own_seed = -(-count // len(ways)), seed + (n << 16)
             verdict.add(measure(self.function, self.runner(errors), share, own_seed, direct=False))

@@ -1,0 +1,97 @@
+"""The math functions under CUDA's and ROCm's names, in kernels that plain clang compiles."""
+
+import functools
+
+import clcforge
+from bench.math import peers
+from clcforge.catalog.types import VOID, Pointer
+from support.consumers import BITCODE, LIBDEVICE
+from support.tools import missing, need
+from support.vendor import LIBRARIES
+from tools import harness
+from tools.accuracy.functions import arguments_of, results_of
+from tools.consumers import clang
+
+_PRELUDE = """
+#define generic
+#ifdef __HIP__
+#define private __attribute__((address_space(5)))
+#define ITEM (__builtin_amdgcn_workgroup_id_x() * 256 + __builtin_amdgcn_workitem_id_x())
+#else
+#define ITEM (__nvvm_read_ptx_sreg_ctaid_x() * 256 + __nvvm_read_ptx_sreg_tid_x())
+#endif
+typedef _Float16 half;
+typedef unsigned short ushort;
+typedef unsigned uint;
+typedef unsigned long ulong;
+"""
+
+
+def is_nvidia(gpu):
+    return gpu.startswith("sm_")
+
+
+@functools.cache
+def _exports(gpu):
+    """By the builtin that each is and its arguments. Of several, that with the builtin's name."""
+    found = {}
+    for each in LIBRARIES["nv" if is_nvidia(gpu) else "ocml"].exports():
+        name = each.callee.removeprefix("__clc_")
+        key = (name, tuple(arguments_of(each.signature)))
+        if "native_" not in each.name and "fast_" not in each.name:
+            found[key] = each if f"_{name}" in each.name else found.get(key, each)
+    return found
+
+
+def export_of(function, gpu):
+    """The vendor's name for the function, if it has one with the same meaning."""
+    taken, exports = arguments_of(function.signature()), _exports(gpu)
+    is_different = function.name == "ilogb" and is_nvidia(gpu)  # for NaN
+    return None if is_different else exports.get((function.name, tuple(taken)))
+
+
+def loop_of(function, gpu):
+    """With the builtin's own operands: its arguments, what it stores, and what it returns."""
+    export = export_of(function, gpu)
+    parameters, result = export.signature.parameters, export.signature.result
+    operands = harness.Loop.calling("", "", function.signature()).operands
+    count = len(arguments_of(function.signature()))
+    pointers = [each for each in parameters if isinstance(each, Pointer)]
+    passed = [f"{{{n}}}" for n in range(count)]
+    passed += [f"({each})&own[{n}]" for n, each in enumerate(pointers)]
+    outputs = [len(operands) - 1, *range(count, len(operands) - 1)]
+    statement = f"{results_of(function.signature())[-1]} own[2]; "
+    statement += f"{{{outputs.pop(0)}}} = " if result != VOID else ""
+    statement += f"{export.name}({', '.join(passed)});"
+    statement += "".join(f" {{{output}}} = own[{n}];" for n, output in enumerate(outputs))
+    listed = ", ".join(map(str, parameters))
+    declaration = f'extern "C" __device__ {result} {export.name}({listed});'
+    return harness.Loop(f"of{export.name}", operands, statement, declaration)
+
+
+def ours(gpu, math=None):
+    if is_nvidia(gpu):
+        return clcforge.path("cuda", math) / LIBDEVICE
+    return clcforge.path("rocm", math) / BITCODE
+
+
+def vendors(gpu):
+    try:
+        return peers.cuda(LIBDEVICE) if is_nvidia(gpu) else peers.rocm("ocml").parent
+    except clcforge.Error as failure:
+        missing(str(failure))
+
+
+def compiled(loops, gpu, library, *options):
+    source = _PRELUDE + "".join(
+        f'{each.declaration}\nextern "C" __global__ void {each.name}'
+        f"({each.parameters(space='')}, uint count) {{ uint i = ITEM; if (i < count) {{ {each.body} }} }}\n"
+        for each in loops
+    )
+    if is_nvidia(gpu):
+        # Without it, `__nv_sqrtf` is approximate in CUDA's own library too.
+        options = ("-mllvm", "-nvvm-reflect-add=__CUDA_PREC_SQRT=1", *options)
+        return harness.GpuCode(
+            clang.cuda(need("clang-22"), source, library, gpu, *options).encode()
+        )
+    return harness.GpuCode(clang.hip_code_object(need("clang-22"), source, library, gpu, *options))
