@@ -8,6 +8,7 @@ import pytest
 
 import clcforge
 from support import pocl
+from support.devices import SimulatedGpu, every_gpu
 from support.tools import ptxas
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -29,30 +30,34 @@ def reads(scope):
     ]
 
 
+CALLS = [call for scope in SCOPES for call in reads(scope)] * 2
+
+
 def kernel(calls):
     stores = "".join(f"*out++ = {call};" for call in calls)
     return f"""{DECLARED}kernel void k(global ulong *out) {{
       out += {len(calls)} * get_global_id(0); {stores} }}"""
 
 
-def compiled(scope, target, cpu=None, **settings):
+def compiled(scope, target):
     source = kernel(reads(scope) * 2)
-    return clcforge.compile(source, target, cpu, options=["-cl-std=CL3.0"], **settings)
+    return clcforge.compile(source, target, options=["-cl-std=CL3.0"])
 
 
 def test_the_host_reads_the_monotonic_clock_anew_each_time():
-    calls = [call for scope in SCOPES for call in reads(scope)] * 2
-    launch, out = clcforge.Program(kernel(calls), ["-cl-std=CL3.0"])["k"], np.zeros((16, 30), "u8")
+    launch, out = clcforge.Program(kernel(CALLS), ["-cl-std=CL3.0"])["k"], np.zeros((16, 30), "u8")
     before = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
     launch(16, 8, out)
     assert before <= out.min() and out.max() <= time.clock_gettime_ns(time.CLOCK_MONOTONIC)
     assert (out[:, 1:] >= out[:, :-1]).all() and (out[:, :15] != out[:, 15:]).any()
 
 
-@pytest.mark.parametrize("cpu", ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"])
-def test_amdgcn_reads_the_counter_of_real_time(cpu):
-    text = compiled("sub_group", "amdgcn", cpu, emit="asm")
-    assert len(re.findall(rb"s_memrealtime|MSG_RTN_GET_REALTIME", text)) == 10
+@pytest.mark.parametrize("name", every_gpu())
+def test_a_gpu_reads_its_clock_anew_each_time(name):
+    """The simulator's clocks count instructions."""
+    out = np.zeros((16, len(CALLS)), np.uint64)
+    SimulatedGpu(name).program(kernel(CALLS))["k"](16, 8, out)
+    assert out.min() > 0 and (out[:, 1:] > out[:, :-1]).all() and out.max() < 2**32
 
 
 @pytest.mark.parametrize("scope", SCOPES)

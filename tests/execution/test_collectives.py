@@ -1,22 +1,22 @@
-"""Reductions, scans, votes and broadcasts, against NumPy."""
+"""Reductions and scans one after another in one kernel, and in the caller's own arithmetic."""
 
 import itertools
 
 import numpy as np
 import pytest
 
-from support.devices import NVIDIA, hosts
-from support.groups import KINDS, expected, random_values
-from support.modelled_gpus import modelled
+from support.devices import NVIDIA, hosts, simulated
+from support.groups import GPUS, KINDS, expected, random_values
+from support.rocm_clang import through_clang
 
 pytestmark = pytest.mark.usefixtures("built")
+SLOW = pytest.mark.slow
 
 TYPES = ("int", "uint", "long", "ulong", "half", "float", "double")
 GROUPS = ("sub_group", "work_group")
 OPERATIONS = ("add", "min", "max")
 CASES = list(itertools.product(GROUPS, KINDS, OPERATIONS))
 SHAPES = [(1,), (7,), (64,), (256,), (100,), (5, 3, 7)]
-MODELLED = modelled("gfx90a/64", "gfx1100", "sm_80")
 
 
 def arithmetic_source(type_):
@@ -25,6 +25,9 @@ def arithmetic_source(type_):
         for row, (group, kind, operation) in enumerate(CASES)
     )
     return f"""
+    #ifdef __AMDGCN__
+    __attribute__((amdgpu_flat_work_group_size(1, 1024)))
+    #endif
     kernel void k(global {type_} *out, global const {type_} *in, ulong n) {{
       size_t size = get_enqueued_local_size(0) * get_local_size(1) * get_local_size(2);
       size_t i = get_group_id(0) * size + get_local_linear_id();
@@ -40,10 +43,10 @@ def pieces(values, size, width, group):
         yield from (whole[at : at + step] for at in range(0, len(whole), step))
 
 
-def check_arithmetic(device, type_, values, shape, global_size):
+def check_arithmetic(device, type_, values, shape, global_size, **options):
     out = np.zeros((len(CASES), len(values)), values.dtype)
     kernel = device.program(arithmetic_source(type_))["k"]
-    kernel(global_size, shape, out, values, np.uint64(len(values)))
+    kernel(global_size, shape, out, values, np.uint64(len(values)), **options)
     for found, (group, kind, operation) in zip(out, CASES, strict=True):
         parts = pieces(values, np.prod(shape), device.width, group)
         wanted = np.concatenate([expected(part, kind, operation) for part in parts])
@@ -59,20 +62,21 @@ def test_reductions_and_scans(device, type_):
         check_arithmetic(device, type_, values, shape, (6 * shape[0], *shape[1:]))
 
 
-@pytest.mark.parametrize("device", [*modelled("gfx90a/64", marks=pytest.mark.slow), *MODELLED[1:]])
-@pytest.mark.parametrize("type_", ["int", pytest.param("double", marks=pytest.mark.slow)])
-def test_the_gpus_own_code_up_to_their_largest_group(device, type_):
-    for shape in (*SHAPES, (1000,), (1024,)):
+@pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.parametrize("type_", ["int", pytest.param("double", marks=SLOW)])
+def test_the_gpus_up_to_their_largest_group(gpu, type_):
+    """With a seed each wave runs as far ahead as it can, so a missing barrier shows."""
+    for shape, seed in (((1,), None), ((5, 3, 7), 1), ((1000,), None), ((1024,), None)):
         values = random_values(type_, 2 * int(np.prod(shape)))
-        check_arithmetic(device, type_, values, shape, (2 * shape[0], *shape[1:]))
+        check_arithmetic(gpu, type_, values, shape, (2 * shape[0], *shape[1:]), seed=seed)
 
 
-@pytest.mark.parametrize("device", [*hosts(32, 64), MODELLED[1]])
+@pytest.mark.parametrize("device", [*hosts(32, 64), *simulated("gfx942", "gfx1100")])
 def test_an_uneven_last_group(device):
     check_arithmetic(device, "int", random_values("int", 3 * 96 + 37), (96,), (3 * 96 + 37,))
 
 
-@pytest.mark.parametrize("device", [*hosts(32), NVIDIA])
+@pytest.mark.parametrize("device", [*hosts(32), *simulated("sm_90"), NVIDIA])
 def test_reductions_keep_negative_zero_and_skip_nan(device):
     zeros = check_arithmetic(device, "float", np.full(70, -0.0, np.float32), (70,), (70,))
     assert np.signbit(zeros[CASES.index(("work_group", "reduce", "add"))]).all()
@@ -81,7 +85,7 @@ def test_reductions_keep_negative_zero_and_skip_nan(device):
     check_arithmetic(device, "float", values, (70,), (70,))
 
 
-@pytest.mark.parametrize("device", [*hosts(32, 64), NVIDIA])
+@pytest.mark.parametrize("device", [*hosts(32, 64), *GPUS, NVIDIA])
 def test_a_rounded_sum_is_the_same_in_every_work_item(device):
     values = np.random.default_rng(0).random(200, np.float32)
     out = np.zeros((len(CASES), 200), np.float32)
@@ -90,48 +94,48 @@ def test_a_rounded_sum_is_the_same_in_every_work_item(device):
     assert total == pytest.approx(values.sum(dtype=np.float64), rel=1e-6)
 
 
-VOTES = """
-kernel void votes(global int4 *out, global const int *in) {
-  int x = in[get_global_id(0)];
-  out[get_global_id(0)] = (int4)(sub_group_any(x), sub_group_all(x), work_group_any(x),
-                                 work_group_all(x));
+# What LLVM would fold a move between lanes into. `x` and `y` are the work-item's own values.
+IN_ARITHMETIC = {
+    "sub_group_scan_inclusive_add(x)": lambda x, y: x.cumsum(),
+    "y + sub_group_scan_exclusive_add(x)": lambda x, y: y + x.cumsum() - x,
+    "y + sub_group_reduce_add(x)": lambda x, y: y + x.sum(),
+    "y + sub_group_shuffle(x, get_sub_group_local_id() & -2)": lambda x, y: (
+        y + x[np.arange(len(x)) & -2]
+    ),
+    "y + sub_group_scan_exclusive_max(x)": lambda x, y: y + expected(x, KINDS[2], "max"),
+    "y - sub_group_scan_exclusive_max(x)": lambda x, y: y - expected(x, KINDS[2], "max"),
+    "(uint)y - sub_group_scan_exclusive_max((uint)x)": lambda x, y: (
+        y.astype("u4") - expected(x.astype("u4"), KINDS[2], "max")
+    ),
+    "(uint)y << sub_group_scan_exclusive_max((uint)x)": lambda x, y: (
+        y.astype("u4") << expected(x.astype("u4"), KINDS[2], "max") % 32
+    ),
 }
-kernel void broadcasts(global double *out, global const double *in, uint x, uint y, uint z) {
-  size_t i = get_local_linear_id();
-  out[4 * i] = get_work_dim() == 1   ? work_group_broadcast(in[i], x)
-               : get_work_dim() == 2 ? work_group_broadcast(in[i], x, y)
-                                     : work_group_broadcast(in[i], x, y, z);
-  out[4 * i + 1] = work_group_broadcast((half)(int)in[i], 0, 0, 0);
-  out[4 * i + 2] = sub_group_broadcast(in[i], get_sub_group_size() - 1);
-  out[4 * i + 3] = sub_group_broadcast((int)in[i], 0);
-}
-"""
 
 
-@pytest.mark.parametrize("device", [*hosts(8, 32, 64), *MODELLED, NVIDIA])
-@pytest.mark.parametrize("size", [1, 7, 64, 100, 256])
-def test_votes(device, size):
-    one = np.eye(size, dtype=np.int32)[[0, size // 2, size - 1]]
-    rows = [np.zeros((1, size)), np.full((1, size), -2), 256 * one, 1 - one]
-    values = np.concatenate(rows).astype(np.int32).ravel()
-    out = np.zeros((len(values), 4), np.int32)
-    device.program(VOTES)["votes"]((len(values),), (size,), out, values)
-    for found, (group, vote) in zip(out.T, itertools.product(GROUPS, (any, all)), strict=True):
-        parts = pieces(values, size, device.width, group)
-        assert list(found != 0) == [vote(part) for part in parts for _ in part], (group, vote)
-
-
-@pytest.mark.parametrize("device", [*hosts(32, 64), *MODELLED[:2], NVIDIA])
-@pytest.mark.parametrize("shape", [(1,), (7,), (64,), (256,), (9, 11), (5, 3, 7)])
-def test_broadcasts(device, shape):
-    size = int(np.prod(shape))
-    values = np.arange(size) + 1.5
-    source = [extent * 2 // 3 for extent in shape]
-    out = np.zeros((size, 4))
-    ids = map(np.uint32, [*source, 0, 0][:3])
-    device.program(VOTES)["broadcasts"](shape, shape, out, values, *ids)
-    assert set(out[:, 0]) == {values.reshape(shape[::-1])[tuple(source[::-1])]}
-    assert set(out[:, 1]) == {1}
-    parts = list(pieces(values, size, device.width, "sub_group"))
-    assert list(out[:, 2]) == [part[-1] for part in parts for _ in part]
-    assert list(out[:, 3]) == [int(part[0]) for part in parts for _ in part]
+@pytest.mark.parametrize(
+    "gpu",
+    [
+        *GPUS,
+        *through_clang("gfx1100"),
+        *through_clang("gfx90a", "gfx1100/64", marks=SLOW),
+        *through_clang("gfx1201", clangs=["clang-19", "clang-22"], marks=SLOW),
+    ],
+)
+def test_no_lane_gets_a_carry_or_an_operand_that_is_not_its_own(gpu):
+    program = gpu.program(
+        "".join(
+            f"""kernel void k{n}(global ulong *out, global ulong *in) {{
+              ulong x = in[get_global_id(0)], y = out[get_global_id(0)];
+              out[get_global_id(0)] = {expression}; }}"""
+            for n, expression in enumerate(IN_ARITHMETIC)
+        )
+    )
+    size = gpu.width + 10
+    drawn = random_values("ulong", 3 * size)
+    xs, ys = np.append(np.full(size, 0xFFFFFFFF, "u8"), drawn[:size]), drawn[size:]
+    for n, (expression, compute) in enumerate(IN_ARITHMETIC.items()):
+        out = ys.copy()
+        program[f"k{n}"](2 * size, size, out, xs)
+        waves = (pieces(each, size, gpu.width, "sub_group") for each in (xs, ys))
+        np.testing.assert_array_equal(out, np.concatenate([*map(compute, *waves)]), expression)

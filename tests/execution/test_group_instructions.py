@@ -11,7 +11,8 @@ from clcforge.interfaces import OPENCL
 from support import pocl
 from support.devices import OPTIONS, Device
 from support.groups import KINDS, expected, random_values
-from support.tools import need, ptxas, run
+from support.tools import need, run
+from tools import gpus, simulator
 from tools.harness import HALF
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -91,35 +92,36 @@ bool __spirv_GroupLogicalOrKHR(int, int, bool);
 int __spirv_GroupIMulKHR(int, int, int), __spirv_GroupNonUniformRotateKHR(int, int, int);
 int __spirv_GroupNonUniformIAdd(int, int, int, uint);
 
-extern "C" void body(GLOBAL uint *blocks, GLOBAL int *out, LOCAL unsigned short *shared, int i) {
-  blocks += i / 8 * 16, shared += i / 8 * 16, out += 12 * i;
+extern "C" void body(GLOBAL uint *blocks, GLOBAL int *out, LOCAL unsigned short *shared, int i,
+                     int width) {
+  blocks += i / width * 2 * width, shared += i / width * 2 * width, out += 12 * i;
   auto pair = __spirv_SubgroupBlockReadINTEL<Vector<uint, 2>>(blocks);
   __spirv_SubgroupBlockWriteINTEL(blocks, Vector<uint, 2>(pair.yx));
   __spirv_SubgroupBlockWriteINTEL(shared, Vector<unsigned short, 2>{7, (unsigned short)i});
   *out++ = __spirv_GroupBroadcast(2, Vector<double, 16>(i), 11UL).sf;
-  *out++ = __spirv_SubgroupBlockReadINTEL<unsigned short>(shared + 8);
+  *out++ = __spirv_SubgroupBlockReadINTEL<unsigned short>(shared + width);
   *out++ = __spirv_GroupBroadcast(3, i == 2, 2U);
   *out++ = __spirv_GroupLogicalOrKHR(2, 1, i == 9);
-  *out++ = __spirv_GroupIMulKHR(3, 1, 2);
+  *out++ = __spirv_GroupIMulKHR(3, 1, -1);
   *out++ = __spirv_GroupNonUniformRotateKHR(3, i, 3);
   *out++ = __spirv_GroupNonUniformIAdd(3, 3, i, 2U);
-  if (i % 8 < 3) return;
+  if (i % width < 3) return;
   *out++ = __spirv_GroupNonUniformElect(3);
-  *out++ = __spirv_GroupNonUniformAllEqual(3, i > 2 && i < 12);
-  *out++ = __spirv_GroupNonUniformAll(3, i != 0 && i != 15);
-  *out++ = __spirv_GroupNonUniformAny(3, i == 0 || i == 15);
+  *out++ = __spirv_GroupNonUniformAllEqual(3, i > 2 && i < width + 4);
+  *out++ = __spirv_GroupNonUniformAll(3, i != 0 && i != width + 7);
+  *out++ = __spirv_GroupNonUniformAny(3, i == 0 || i == width + 7);
 }"""
 CALLING_KERNEL = """
-void body(global uint *, global int *, local ushort *, int);
+void body(global uint *, global int *, local ushort *, int, int);
 kernel void k(global uint *blocks, global int *out) {
-  local ushort shared[32];
-  body(blocks, out, shared, get_local_id(0));
+  local ushort shared[256];
+  body(blocks, out, shared, get_local_id(0), get_max_sub_group_size());
 }"""
 
 
-def cxx_caller(target, folder):
+def cxx_caller(target, folder, cpu=None):
     flags = [f"--target={target.triple}", *target.clang_flags, "-fconvergent-functions"]
-    flags += [target.cpu_flag + target.default_cpu] if target.cpu_flag else []
+    flags += [target.cpu_flag + cpu] if cpu else []
     flags += ["--cuda-feature=+ptx78"] * (target.name == "nvptx64")
     path = folder / "caller.bc"
     command = [need("clang-22"), *flags, "-O1", "-c", "-emit-llvm", "-xc++", "-", "-o", path]
@@ -127,27 +129,33 @@ def cxx_caller(target, folder):
     return [*OPTIONS, str(path)]
 
 
-def test_a_cxx_caller_runs(tmp_path):
-    blocks, out, i = np.arange(32, dtype=np.uint32), np.zeros((16, 12), np.int32), np.arange(16)
-    clcforge.Program(CALLING_KERNEL, cxx_caller(targets.HOST, tmp_path))["k"](16, 16, blocks, out)
-    np.testing.assert_array_equal(blocks, np.arange(32) ^ 8)
-    lane, late = i % 8, i % 8 >= 3
-    wanted = [0 * i + 11, i, i < 8, i >= 9, 2 << lane, i - lane + (i + 3) % 8, i + (i ^ 1)]
-    wanted += [lane == 3, late & (i < 8), late & (i < 8), late & (i >= 8)]
+def check_cxx_caller(program, width):
+    i = np.arange(2 * width)
+    blocks, out = np.arange(4 * width, dtype=np.uint32), np.zeros((len(i), 12), np.int32)
+    program["k"](len(i), len(i), blocks, out)
+    np.testing.assert_array_equal(blocks, np.arange(4 * width) ^ width)
+    lane, late, first = i % width, i % width >= 3, i < width
+    wanted = [0 * i + 11, i, first, i >= 9, lane % 2 * 2 - 1, i - lane + (i + 3) % width]
+    wanted += [i + (i ^ 1), lane == 3, late & first, late & first, late & ~first]
     np.testing.assert_array_equal(out.T[:11], wanted)
 
 
-@pytest.mark.parametrize("name", ["amdgcn", "nvptx64", "spirv64"])
-def test_a_cxx_caller_compiles(name, tmp_path):
-    options = cxx_caller(targets.find(name), tmp_path)
-    code = clcforge.compile(CALLING_KERNEL, name, options=options)
-    assert list(code.kernels) == ["k"]
-    if name == "nvptx64":
-        ptxas(code, tmp_path)
-    if name == "spirv64":
-        pocl.validate(code)
-        wanted = set(re.findall(r"__spirv_(\w+)", CXX_CALLER))
-        assert wanted <= set(re.findall(r"Op(\w+)", pocl.disassembled(code)))
+def test_a_cxx_caller_on_the_host(tmp_path):
+    check_cxx_caller(clcforge.Program(CALLING_KERNEL, cxx_caller(targets.HOST, tmp_path)), 8)
+
+
+@pytest.mark.parametrize("gpu", [*map(gpus.Gpu, gpus.MAIN)], ids=gpus.MAIN)
+def test_a_cxx_caller_on_a_gpu(gpu, tmp_path):
+    code = gpu.compile(CALLING_KERNEL, cxx_caller(gpu.target, tmp_path, gpu.cpu))
+    check_cxx_caller(simulator.load(code), gpu.width)
+
+
+def test_a_cxx_caller_gives_spirvs_instructions(tmp_path):
+    options = cxx_caller(targets.SPIRV64, tmp_path)
+    code = clcforge.compile(CALLING_KERNEL, "spirv64", options=options)
+    pocl.validate(code)
+    wanted = set(re.findall(r"__spirv_(\w+)", CXX_CALLER))
+    assert wanted <= set(re.findall(r"Op(\w+)", pocl.disassembled(code)))
 
 
 # Calls, and the instruction that the OpenCL SPIR-V environment gives for each.

@@ -1,17 +1,14 @@
-"""Asynchronous copies, and the functions that tell address spaces apart."""
-
-import re
+"""Asynchronous copies, the functions that tell address spaces apart, and private arrays."""
 
 import numpy as np
 import pytest
 
 import clcforge
 from clcforge.catalog.types import Type
-from support.devices import NVIDIA, hosts
-from support.tools import ptxas
+from support.devices import NVIDIA, SimulatedGpu, every_gpu, hosts, simulated
+from tools import gpus
 
 pytestmark = pytest.mark.usefixtures("built")
-DEVICES = [*hosts(8), NVIDIA]
 
 # One of each size, and vectors of three, which are copied as four.
 TYPES = [
@@ -35,28 +32,30 @@ COPIES = "\n".join(
 )
 
 
-@pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("type_", TYPES, ids=str)
-def test_copies_move_these_elements_and_no_others(device, type_):
+def check_copies(device, type_, **options):
     size = type_.bits // 8 * (4 if type_.width == 3 else type_.width)
     for shape, count in [((1,), 5), ((7,), 100), ((64,), 0), ((256,), 100), ((3, 4, 5), 61)]:
         values = np.random.default_rng(0).integers(1, 256, (3, 5 * count, size), np.uint8)
         out, wanted = np.zeros_like(values), np.zeros_like(values)
         kernel = device.program(COPIES)[f"copy_{type_}"]
-        kernel((3 * shape[0], *shape[1:]), shape, out, values, np.uint32(count))
+        kernel((3 * shape[0], *shape[1:]), shape, out, values, np.uint32(count), **options)
         wanted[:, :count] = values[:, : 3 * count : 3]
         wanted[:, count : 3 * count : 2] = values[:, :count]
         np.testing.assert_array_equal(out, wanted)
 
 
-@pytest.mark.parametrize("standard", ["CL1.2", "CL3.0"])
-def test_copies_link_for_the_gpus_whatever_the_type_of_an_event(standard, tmp_path):
-    source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" + COPIES
-    assembly = clcforge.compile(source, "amdgcn", options=[f"-cl-std={standard}"], emit="asm")
-    assert b"ds_write" in assembly and not re.search(rb"s_swappc|flat_(load|store)", assembly)
-    ptx = clcforge.compile(source, "nvptx64", options=[f"-cl-std={standard}"])
-    assert b"st.shared" in ptx and b"call" not in ptx
-    ptxas(ptx, tmp_path)
+@pytest.mark.parametrize(
+    "device", [*hosts(8), *simulated(*gpus.MAIN, *gpus.FURTHER, marks=pytest.mark.slow), NVIDIA]
+)
+@pytest.mark.parametrize("type_", TYPES, ids=str)
+def test_copies_move_these_elements_and_no_others(device, type_):
+    check_copies(device, type_)
+
+
+@pytest.mark.parametrize("name", every_gpu())
+@pytest.mark.parametrize(("standard", "type_"), [("CL1.2", TYPES[0]), ("CL3.0", TYPES[5])], ids=str)
+def test_a_wait_holds_every_wave_whatever_the_type_of_an_event(name, standard, type_):
+    check_copies(SimulatedGpu(name, (f"-cl-std={standard}",)), type_, seed=1)
 
 
 SPACES = """
@@ -73,19 +72,36 @@ kernel void k(global int4 *out, local int *argument, int index) {
 }"""
 
 
-@pytest.mark.parametrize("level", ["-O0", "-O3"])
-@pytest.mark.parametrize("wait", ["", "barrier(0)"])
-def test_a_generic_pointer_knows_its_space(wait, level):
+def check_spaces(program):
     out = np.zeros((24, 5, 4), np.int32)
-    program = clcforge.Program(SPACES, ["-cl-std=CL2.0", f"-DWAIT={wait}", level])
     program["k"]((24,), (3,), out, clcforge.Local(16), np.int32(2))
     assert (out == [*[[1, 0, 0, 0]] * 2, *[[0, 1, 0, 1]] * 2, [0, 0, 1, 0]]).all()
 
 
-def test_the_gpus_ask_their_hardware_for_the_space(tmp_path):
-    options = ["-cl-std=CL2.0", "-DWAIT="]
-    assembly = clcforge.compile(SPACES, "amdgcn", options=options, emit="asm")
-    assert b"src_shared_base" in assembly and b"src_private_base" in assembly
-    ptx = clcforge.compile(SPACES, "nvptx64", options=options)
-    assert b"isspacep.shared" in ptx and b"isspacep.local" in ptx
-    ptxas(ptx, tmp_path)
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+@pytest.mark.parametrize("wait", ["", "barrier(0)"])
+def test_a_generic_pointer_knows_its_space(wait, level):
+    check_spaces(clcforge.Program(SPACES, ["-cl-std=CL2.0", f"-DWAIT={wait}", level]))
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+@pytest.mark.parametrize("name", every_gpu())
+def test_a_generic_pointer_knows_its_space_on_a_gpu(name, level):
+    check_spaces(SimulatedGpu(name, ("-DWAIT=", level)).program(SPACES))
+
+
+CHOOSING = """
+__attribute__((noinline)) void fill(private int *p, int value) { p[0] = p[1] = value; }
+__attribute__((noinline)) int chosen(int i) {
+  int a[2], b[2];
+  fill(a, 100), fill(b, 200);
+  return (get_group_id(0) == 1 ? a : b)[i];
+}
+kernel void k(global int *out) { out[get_global_id(0)] = chosen(get_local_id(0)); }"""
+
+
+@pytest.mark.parametrize("name", ["gfx90a", *gpus.MAIN])
+def test_a_whole_wave_chooses_between_private_arrays(name):
+    out = np.zeros(6, np.int32)
+    SimulatedGpu(name).program(CHOOSING)["k"](6, 2, out)
+    assert out.tolist() == [200, 200, 100, 100, 200, 200]

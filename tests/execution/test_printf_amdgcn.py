@@ -1,19 +1,21 @@
-"""printf and assert on amdgcn: the linked code runs on the host, and a model of ROCm reads it."""
+"""printf and assert on amdgcn: what ROCm's runtimes print for the code object."""
 
+import functools
 import itertools
 import math
 import re
 import struct
 
+import numpy as np
 import pytest
 
 import clcforge
-from support import rocm
 from support.linking import ir, refusal
-from support.printf_cases import CASES, INVALID
-from support.rocm import c_format, from_hip
+from support.printf_cases import CASES, INVALID, from_hip
 from support.tools import need, run
+from tools import gpus, simulator
 from tools.harness import HALF
+from tools.simulator.printing import c_format
 
 pytestmark = pytest.mark.usefixtures("built")
 PROTOCOLS = ["opencl", "hip", "hip-buffered"]
@@ -21,18 +23,32 @@ each_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 each_buffer_then_hostcalls = pytest.mark.parametrize(
     "protocol", ["opencl", "hip-buffered", pytest.param("hip", marks=pytest.mark.slow)]
 )
+# The other tests take gfx942.
+AMD_GPUS = [
+    pytest.param(name, marks=[pytest.mark.slow] * (name != "gfx1100"))
+    for name in (*gpus.MAIN, *gpus.FURTHER)
+    if name.startswith("gfx")
+]
 PREAMBLE = f'{HALF}#pragma clang diagnostic ignored "-Wformat"\n'
 
 
-def on_gpu(statements, protocol, folder, before="", width=1):
-    source = f"{PREAMBLE}{before}\nvoid body(int item) {{ {statements} }}"
-    options = ["-cl-std=CL3.0", "--printf", protocol]
-    text = clcforge.compile(source, "amdgcn", options=options, emit="ll", opt=1)
-    return rocm.Gpu(text, folder, width)
+def runtime_of(protocol):
+    return "opencl" if protocol == "opencl" else "hip"
 
 
-def printed(gpu, protocol, items=1, **settings):
-    streams, texts = zip(*gpu.run(protocol.partition("-")[0], items, **settings), strict=True)
+def kernel(source, protocol, *options, gpu="gfx942"):
+    options = ["-cl-std=CL3.0", *[f"--printf={protocol}"] * bool(protocol), *map(str, options)]
+    program = simulator.load(gpus.Gpu(gpu).compile(PREAMBLE + source, options))
+    return functools.partial(program["k"], runtime=runtime_of(protocol))
+
+
+def on_gpu(statements, protocol, *options, before="", **settings):
+    source = f"{before}\nkernel void k(void) {{ int item = get_global_id(0); {statements} }}"
+    return kernel(source, protocol, *options, **settings)
+
+
+def printed(launch, items=1):
+    streams, texts = zip(*launch(items, items), strict=True)
     assert not any(streams)
     return list(texts)
 
@@ -46,14 +62,15 @@ def with_newline(arguments):
 
 
 @each_protocol
-def test_the_conversions_of_other_targets(protocol, tmp_path):
+@pytest.mark.parametrize("gpu", AMD_GPUS)
+def test_the_conversions_of_other_targets(protocol, gpu):
     calls = "".join(f'if (printf({with_newline(each)})) printf("failed");' for each, _ in CASES)
-    texts = printed(on_gpu(calls, protocol, tmp_path), protocol)
+    texts = printed(on_gpu(calls, protocol, gpu=gpu))
     assert texts == [f"{text}\n".encode() for _, text in CASES]
 
 
 @each_protocol
-def test_an_invalid_conversion_stops_the_call_and_fails(protocol, tmp_path):
+def test_an_invalid_conversion_stops_the_call_and_fails(protocol):
     cases = [
         *INVALID[:4],
         '"e%v2c", (int2)1',
@@ -64,20 +81,21 @@ def test_an_invalid_conversion_stops_the_call_and_fails(protocol, tmp_path):
         '"j%*d", 1, 2',
     ]
     calls = "".join(f'printf("%d\\n", printf({arguments}));' for arguments in cases)
-    texts = printed(on_gpu(f"int *out = &item; {calls}", protocol, tmp_path), protocol)
+    texts = printed(on_gpu(f"int *out = &item; {calls}", protocol))
     assert (
         b"".join(texts).replace(b"\n", b"") == b"-1".join(bytes([c]) for c in b"abcdefghij") + b"-1"
     )
 
 
 @each_protocol
-def test_what_llvm_lowers_wrongly(protocol, tmp_path):
+@pytest.mark.parametrize("level", ["-O3", pytest.param("-O0", marks=pytest.mark.slow)])
+def test_what_llvm_lowers_wrongly(protocol, level):
     calls = r"""int n = 65 * item;
         printf("%s|%d\n", "abcd", n);
         printf("%f|%d\n", 123456789.125, n);
         printf("%s|%d\n", n ? "yes" : "no", n);
         printf(n ? "one %d\n" : "other %x\n", n);"""
-    assert sorted(printed(on_gpu(calls, protocol, tmp_path, width=64), protocol, 2)) == sorted([
+    assert sorted(printed(on_gpu(calls, protocol, level), 2)) == sorted([
         *(b"abcd|0\n", b"123456789.125000|0\n", b"no|0\n", b"other 0\n"),
         *(b"abcd|65\n", b"123456789.125000|65\n", b"yes|65\n", b"one 65\n"),
     ])  # fmt: skip
@@ -89,14 +107,14 @@ REALS = [0.0, -0.0, 1.0, 0.1, -1.5, 123456789.125, 1e300, 5e-324, 2.0**-1022, 1e
 REALS += [1.999755859375, 1.0003662109375, 1.0001220703125, math.inf, -math.inf, math.nan]
 
 
-def check_table(protocol, folder, rows, formats):
+def check_table(protocol, rows, formats):
     """Work-item n prints row n in each format: its text, its arguments, and row -> output."""
     words = (struct.unpack("<Q", struct.pack("<d", r))[0] if type(r) is float else r for r in rows)
     table = f"constant ulong rows[] = {{ {', '.join(f'{w % 2**64}UL' for w in words)} }};"
     calls = "".join(f'printf("{text}\\n", {arguments});' for text, arguments, _ in formats)
-    gpu = on_gpu(f"ulong x = rows[item]; {calls}", protocol, folder, table)
+    gpu = on_gpu(f"ulong x = rows[item]; {calls}", protocol, before=table)
     expected = [expect(row) + b"\n" for row in rows for _, _, expect in formats]
-    assert sorted(printed(gpu, protocol, len(rows))) == sorted(expected)
+    assert sorted(printed(gpu, len(rows))) == sorted(expected)
 
 
 def in_c(text, count):
@@ -104,7 +122,7 @@ def in_c(text, count):
 
 
 @each_buffer_then_hostcalls
-def test_every_conversion_of_an_integer(protocol, tmp_path):
+def test_every_conversion_of_an_integer(protocol):
     formats = []
     for letter in "diouxX":
         text = "|".join(f"%{shape}{letter}" for shape in SHAPES)
@@ -116,20 +134,20 @@ def test_every_conversion_of_an_integer(protocol, tmp_path):
     formats.append(
         (text, arguments, lambda x: c_format(text.encode(), 65, 66, 67, *[x % 2**64] * 2))
     )
-    check_table(protocol, tmp_path, INTEGERS, formats)
+    check_table(protocol, INTEGERS, formats)
 
 
 @each_buffer_then_hostcalls
-def test_every_conversion_of_a_real(protocol, tmp_path):
+def test_every_conversion_of_a_real(protocol):
     formats = []
     for letter, shapes in itertools.product("aAeEfFgG", (SHAPES[:7], SHAPES[7:])):
         text = "|".join(f"%{shape}{letter}" for shape in shapes)
         formats.append((text, ", ".join(["as_double(x)"] * len(shapes)), in_c(text, len(shapes))))
-    check_table(protocol, tmp_path, REALS, formats)
+    check_table(protocol, REALS, formats)
 
 
 @each_buffer_then_hostcalls
-def test_every_vector(protocol, tmp_path):
+def test_every_vector(protocol):
     lengths = {"char": "hhd", "uchar": "hhx", "short": "hi", "ushort": "hu", "int": "hld"}
     lengths |= {"ulong": "lo", "half": "hf", "float": "hlg", "double": "le"}
     calls, expected = "", []
@@ -140,15 +158,22 @@ def test_every_vector(protocol, tmp_path):
         one = f"%3{ending.replace('hl', '').replace('hf', 'f')}".encode()
         texts = (c_format(one, float(n) if ending[-1] in "efg" else n % 2**64) for n in lanes)
         expected.append(b"value " + b",".join(texts) + b";5\n")
-    assert printed(on_gpu(calls, protocol, tmp_path), protocol) == expected
+    assert printed(on_gpu(calls, protocol)) == expected
 
 
 STRING_FORMATS = ["%s|%d", "<%s>%d", "%9s|%d", "%-9s|%d", "%.8s|%d", "é%.0s|%d", "[%20.4s]%d"]
 
 
-@each_protocol
-def test_strings_of_every_length(protocol, tmp_path):
-    lengths = [*range(70), 111, 112, 113, 255, 256, 257, 1023, 1024, 5000]
+@each_buffer_then_hostcalls
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        pytest.param([*range(10), 15, 16, 55, 56, 57], id="short"),
+        pytest.param([*range(70), 111, 112, 113, 255, 256, 257], id="each", marks=pytest.mark.slow),
+        pytest.param([1023, 1024, 5000], id="long", marks=pytest.mark.slow),
+    ],
+)
+def test_strings_of_every_length(protocol, lengths):
     alphabet = bytes(33 + n % 90 for n in range(5000))
     before = f"""constant char text[] = {literal(alphabet)};
         constant int lengths[] = {{ {", ".join(map(str, lengths))} }};"""
@@ -164,20 +189,20 @@ def test_strings_of_every_length(protocol, tmp_path):
         if length < 18:  # as constants too
             calls += f'printf("%s|%9.12s|%d\\n", {literal(s)}, {literal(s)}, item + 1);'
             expected.append(c_format(b"%s|%9.12s|1\n", s, s))
-    gpu = on_gpu(calls + "}", protocol, tmp_path, before)
-    assert sorted(printed(gpu, protocol, len(lengths))) == sorted(expected)
+    gpu = on_gpu(calls + "}", protocol, before=before)
+    assert sorted(printed(gpu, len(lengths))) == sorted(expected)
 
 
 @each_protocol
-def test_strings_in_any_memory(protocol, tmp_path):
+def test_strings_in_any_memory(protocol):
     calls = r"""char own[3] = {'a', 'b' + item, 'c'};
         printf("%.3s %s %s\n", own, shared, (constant char *)(ulong)item);"""
-    gpu = on_gpu(calls, protocol, tmp_path, 'global char shared[] = "global";')
-    assert printed(gpu, protocol) == [b"abc global (null)\n"]
+    gpu = on_gpu(calls, protocol, before='global char shared[] = "global";')
+    assert printed(gpu) == [b"abc global (null)\n"]
 
 
 @each_buffer_then_hostcalls
-def test_text_stays_as_it_is(protocol, tmp_path):
+def test_text_stays_as_it_is(protocol):
     texts = [bytes(range(1, 256)), rb"a\n \72 C:\b\\", b"highlight shhh", b"%d 100%", b"1:2:,\n\n"]
     calls = "".join(
         f'printf({literal(text.replace(b"%", b"%%") + b"%d%f" + text.replace(b"%", b"%%"))} "\\n",'
@@ -185,39 +210,31 @@ def test_text_stays_as_it_is(protocol, tmp_path):
         for text in texts
     )
     expected = [line + b"\n" for text in texts for line in (text + b"3001.500000" + text, text)]
-    assert printed(on_gpu(calls, protocol, tmp_path), protocol) == expected
+    assert printed(on_gpu(calls, protocol)) == expected
     source = f"kernel void k(void) {{ {calls} }}"
     assert clcforge.compile(source, "amdgcn", options=["--printf", protocol])[:4] == b"\x7fELF"
 
 
 @pytest.mark.parametrize(("protocol", "size"), [("opencl", 8), ("hip-buffered", 20)])
-def test_a_record_that_does_not_fit_fails(protocol, size, tmp_path):
-    calls = r'if (printf("%d\n", 7) == -1) __builtin_amdgcn_endpgm();'
-    gpu = on_gpu(calls, protocol, tmp_path)
-    assert printed(gpu, protocol, 10, capacity=4 * size - 4) == [b"7\n"] * 3
-    assert gpu.stops == [rocm.END_OF_WAVE] * 7
-
-
-@pytest.mark.parametrize("level", [0, 3])
-@each_protocol
-def test_the_code_object_tells_the_runtime(protocol, level, tmp_path):
-    source = r"""kernel void k(int i, constant char *s) {
-        printf("%d and %v2hlf\n", i, (float2)i); printf("%s %A\n", s, 1.0 / i); }"""
-    code = clcforge.compile(source, "amdgcn", options=["--printf", protocol], opt=level)
-    (tmp_path / "k.hsaco").write_bytes(code)
-    notes = run(need("llvm-readelf-22"), "--notes", tmp_path / "k.hsaco")
-    entry = {"opencl": "1:3:4:8:8:", "hip-buffered": "0:0:[0-9a-f]+,"}.get(protocol)
-    if entry:
-        assert re.search(rf"{entry}%d and %f,%f\\+n", notes) and "hidden_printf_buffer" in notes
-    else:
-        assert "hidden_hostcall_buffer" in notes and "amdhsa.printf" not in notes
+def test_a_record_that_does_not_fit_fails(protocol, size):
+    source = r'kernel void k(global int *out) { out[get_global_id(0)] = printf("%d\n", 7); }'
+    out = np.ones(70, np.int32)
+    assert kernel(source, protocol)(70, 70, out, printf_bytes=4 * size - 4) == [(0, b"7\n")] * 3
+    assert sorted(out) == [-1] * 67 + [0] * 3
 
 
 def from_c(source, folder, name="c"):
-    command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-nogpulib", "-O0"]
+    command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-O0"]
     command += ["-Xclang", "-disable-llvm-passes"]
     run(*command, "-xc++", "-emit-llvm", "-c", "-", "-o", folder / name, input=source.encode())
     return folder / name
+
+
+def calling_body(text, folder):
+    """A launch of `void body(int item)`, from linked IR."""
+    (folder / "body.ll").write_bytes(text)
+    source = "void body(int); kernel void k(void) { body(get_global_id(0)); }"
+    return kernel(source, "", folder / "body.ll")
 
 
 def protocol_of(text):
@@ -244,7 +261,7 @@ def test_sycl_gets_hips_protocol_through_its_wrapper(tmp_path):
         for level in steps:
             text = clcforge.link([text], emit="ll", opt=level)
         assert protocol_of(text) == "hip"
-        assert printed(rocm.Gpu(text, tmp_path), "hip") == [b"0 2.5\n", b"text\n"]
+        assert printed(calling_body(text, tmp_path)) == [b"0 2.5\n", b"text\n"]
 
 
 @pytest.mark.parametrize(("kind", "protocol"), [("hostcall", "hip"), ("buffered", "hip-buffered")])
@@ -253,14 +270,14 @@ def test_a_module_from_hip_decides_for_the_others(kind, protocol, tmp_path):
         extern "C" __attribute__((device)) void other(int);
         extern "C" __attribute__((device)) void body(int item) {
           printf("%s %d\n", "HIP", item), other(item); }"""
-    hip = from_hip(source, tmp_path, "gfx90a", "-fgpu-rdc", f"-mprintf-kind={kind}")
+    hip = from_hip(source, tmp_path, "gfx942", "-fgpu-rdc", f"-mprintf-kind={kind}")
     (tmp_path / "other.cl").write_text(r'void other(int x) { printf("%v2hld\n", (int2)x); }')
     text = clcforge.link([hip, tmp_path / "other.cl"], emit="ll", opt=1)
     assert protocol_of(text) == protocol
-    assert printed(rocm.Gpu(text, tmp_path), protocol) == [b"HIP 0\n", b"0,0\n"]
+    assert printed(calling_body(text, tmp_path)) == [b"HIP 0\n", b"0,0\n"]
 
     assert "would crash" in str(refusal(hip, tmp_path / "other.cl", options=["--printf=opencl"]))
-    numbered = clcforge.link([tmp_path / "other.cl"], "amdgcn", emit="bc")
+    numbered = clcforge.link([tmp_path / "other.cl"], "amdgcn", "gfx942", emit="bc")
     assert "OpenCL's protocol, which would crash" in str(refusal(hip, numbered))
 
 
@@ -294,8 +311,10 @@ def test_what_cannot_be_lowered_is_refused(body, said, tmp_path):
 
 
 ASSERTING = """extern "C" void __assert_fail(const char *, const char *, unsigned, const char *);
-extern "C" void body(int item) {
+extern "C" __attribute__((amdgpu_kernel)) void k(__attribute__((address_space(1))) int *ended) {
+  int item = 4 * __builtin_amdgcn_workgroup_id_x() + __builtin_amdgcn_workitem_id_x();
   if (item % 8 == 5) __assert_fail("x % 8 != 5", "100%s.c", 41, item == 5 ? "check" : 0);
+  ended[item] = 1;
 }"""
 MESSAGES = [
     b"work-item (5, 0, 0) at 100%s.c:41 in check: assertion failed: x % 8 != 5\n",
@@ -303,24 +322,31 @@ MESSAGES = [
 ]
 
 
-@pytest.mark.parametrize(
-    ("protocol", "stream", "stop"),
-    [
-        ("", 1, rocm.TRAP),
-        ("hip", 1, rocm.TRAP),
-        ("hip-buffered", 1, rocm.END_OF_WAVE),
-        ("opencl", 0, rocm.END_OF_WAVE),
-    ],
-)
-def test_a_failed_assert_prints_its_message(protocol, stream, stop, tmp_path):
+def asserting(protocol, folder):
     options = [f"--printf={protocol}"] * bool(protocol)
-    text = clcforge.link([from_c(ASSERTING, tmp_path)], options=options, emit="ll")
-    gpu, runtime = rocm.Gpu(text, tmp_path), "opencl" if protocol == "opencl" else "hip"
-    if stop == rocm.END_OF_WAVE:  # with no room for any message, it must not pass unseen
-        assert (gpu.run(runtime, 16, capacity=16), gpu.stops) == ([], [rocm.TRAP] * 2)
-    assert sorted(gpu.run(runtime, 16)) == sorted((stream, each) for each in MESSAGES)
-    assert gpu.stops == [stop] * 2
-    if stop == rocm.END_OF_WAVE:  # a trap would lose the messages that have filled the buffer
-        assert gpu.run(runtime, 64, capacity=400) and gpu.stops == [stop] * 8
-    if not protocol:  # OpenCL's runtime serves no hostcalls
-        assert (gpu.run("opencl", 16), gpu.stops) == ([], [rocm.TRAP] * 2)
+    program = simulator.load(clcforge.link([from_c(ASSERTING, folder)], options=options))
+    return functools.partial(program["k"], runtime=runtime_of(protocol))
+
+
+def printed_before_trap(launch, **options):
+    with pytest.raises(simulator.Trapped) as trap:
+        launch(16, 4, np.zeros(16, np.int32), **options)
+    return sorted(trap.value.printed)
+
+
+@pytest.mark.parametrize("protocol", ["", "hip"])
+def test_a_failed_assert_prints_its_message_and_traps(protocol, tmp_path):
+    launch = asserting(protocol, tmp_path)
+    assert printed_before_trap(launch) == sorted((1, each) for each in MESSAGES)
+    assert printed_before_trap(launch, runtime="opencl") == []  # which serves no hostcalls
+
+
+@pytest.mark.parametrize(("protocol", "stream"), [("hip-buffered", 1), ("opencl", 0)])
+def test_a_failed_assert_ends_its_wave_so_that_the_buffer_is_read(protocol, stream, tmp_path):
+    launch, ended = asserting(protocol, tmp_path), np.zeros(64, np.int32)
+    # With no room for any message, it must not pass unseen.
+    assert printed_before_trap(launch, printf_bytes=16) == []
+    assert sorted(launch(16, 4, ended)) == sorted((stream, each) for each in MESSAGES)
+    assert ended[[0, 5, 8, 13]].tolist() == [1, 0, 1, 0]
+    # A trap would lose the messages that have filled the buffer.
+    assert 0 < len(launch(64, 4, ended, printf_bytes=400)) < 8

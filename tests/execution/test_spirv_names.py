@@ -7,8 +7,10 @@ import pytest
 
 import clcforge
 from clcforge import targets
-from support.devices import Device
-from support.tools import need, ptxas, run
+from support.devices import hosts
+from support.groups import GPUS
+from support.tools import need, run
+from tools import gpus, simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -76,19 +78,20 @@ def pairs():
     yield three, "(2, x, (ulong3)(3, 1, 2))", "work_group_broadcast(x, 3, 1, 2)"
     yield "int SubgroupShuffleINTEL(int, uint)", "(x, 3)", "sub_group_shuffle(x, 3)"
     yield "int SubgroupShuffleXorINTEL(int, uint)", "(x, 3)", "sub_group_shuffle_xor(x, 3)"
-    yield "int SubgroupShuffleDownINTEL(int, int, uint)", "(lane, lane + 8, 3)", "lane + 3"
-    yield "int SubgroupShuffleUpINTEL(int, int, uint)", "(lane - 8, lane, 3)", "lane - 3"
+    yield "int SubgroupShuffleDownINTEL(int, int, uint)", "(lane, lane + size, 3)", "lane + 3"
+    yield "int SubgroupShuffleUpINTEL(int, int, uint)", "(lane - size, lane, 3)", "lane - 3"
     yield "uint4 GroupNonUniformBallot(int, bool)", "(3, x > 0).x", "sub_group_ballot(x > 0).x"
     count = "uint GroupNonUniformBallotBitCount(int, int, uint4)"
     yield count, "(3, 2, (uint4)x)", "sub_group_ballot_exclusive_scan((uint4)x)"
     down = "int GroupNonUniformShuffleDown(int, int, uint)"
-    yield down, "(3, lane, 7 - lane)", "7"
+    yield down, "(3, lane, size - 1 - lane)", "size - 1"
     for space, is_there in (("Global", "1"), ("Local", "0"), ("Private", "0")):
         cast = f"{space.lower()} void *GenericCastToPtrExplicit_To{space}(void *, int)"
         yield cast, "((void *)out, 0) != 0", is_there
 
 
-def test_each_gives_what_its_opencl_counterpart_gives():
+@pytest.mark.parametrize("device", [*hosts(8), *GPUS])
+def test_each_gives_what_its_opencl_counterpart_gives(device):
     listed = list(pairs())
     lines, steps = [], []
     for declaration, arguments, opencl in listed:
@@ -101,14 +104,15 @@ def test_each_gives_what_its_opencl_counterpart_gives():
     #define GET(T) (*(global T *)cell)
     kernel void k(global double *out, global long *cell, global const int *in) {{
       size_t i = get_global_linear_id();
-      int x = in[i], lane = get_sub_group_local_id();
+      int x = in[i], lane = get_sub_group_local_id(), size = get_max_sub_group_size();
       cell += i, out += i * {2 * len(listed)};
       {" ".join(steps)}
     }}"""
     values = np.random.default_rng(0).integers(-9, 10, 8 * 6 * 3, np.int32)
     out = np.full((len(values), len(listed), 2), np.nan)
-    kernel = Device("host", 8).program(source)["k"]
-    kernel((8, 6, 3), (4, 2, 3), out, np.zeros(len(values), np.int64), values, offset=(5, 6, 7))
+    kernel = device.program(source)["k"]
+    offset = (0, 0, 0) if device.name.startswith("sm_") else (5, 6, 7)
+    kernel((8, 6, 3), (4, 2, 3), out, np.zeros(len(values), np.int64), values, offset=offset)
     for row, case in enumerate(listed):
         assert (out[:, row, 0] == out[:, row, 1]).all(), case
 
@@ -162,22 +166,18 @@ extern "C" __attribute__((KERNEL)) void k(GLOBAL long long *p) {
 
 
 @pytest.mark.parametrize(
-    ("name", "kernel", "wanted"),
-    [
-        ("amdgcn", "amdgpu_kernel", ["buffer_wbinvl1_vol", "s_barrier", "hidden_hostcall_buffer"]),
-        ("nvptx64", "nvptx_kernel", ["ld.acquire.gpu.b64", "fence.acq_rel.gpu", "vprintf"]),
-    ],
+    ("cpu", "kernel"), [("gfx942", "amdgpu_kernel"), ("sm_90", "nvptx_kernel")]
 )
-def test_cxx_callers_with_the_older_enumerations(name, kernel, wanted, tmp_path):
-    target = targets.find(name)
-    flags = [f"--target={target.triple}", *target.clang_flags, target.cpu_flag + target.default_cpu]
+def test_cxx_callers_with_the_older_enumerations(cpu, kernel):
+    target = gpus.Gpu(cpu).target
+    flags = [f"--target={target.triple}", *target.clang_flags, target.cpu_flag + cpu]
     flags += [f"-DKERNEL={kernel}", "-O1", "-S", "-emit-llvm", "-x", "c++"]
-    flags += ["--cuda-feature=+ptx78"] * (name == "nvptx64")
+    flags += ["--cuda-feature=+ptx78"] * (target == targets.NVPTX64)
     ir = run(need("clang-22"), *flags, "-", "-o", "-", input=CXX_CALLER.encode())
-    code = clcforge.link([ir.encode()], name, emit="asm")
-    assert [each for each in wanted if each.encode() not in code] == []
-    if name == "nvptx64":
-        ptxas(code, tmp_path)
+    values = np.full(3, 2**40, np.int64)
+    printed = simulator.load(clcforge.link([ir.encode()], target.name, cpu))["k"](3, 3, values)
+    assert values.tolist() == [3 * 2**40] * 3
+    assert [text for _, text in printed] == [b"read %d" % 2**40] * 3
 
 
 # Statements of OpenCL C, and the instructions that they must become.

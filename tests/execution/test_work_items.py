@@ -1,14 +1,13 @@
-"""The work-item functions: their values on the host, and what they read on amdgcn."""
+"""The work-item functions' values."""
 
 import itertools
-import re
 
 import numpy as np
 import pytest
 
-import clcforge
-from support.devices import NVIDIA, hosts
-from support.tools import need, run
+from support.devices import NVIDIA, SimulatedGpu, hosts
+from support.groups import GPUS
+from support.rocm_clang import through_clang
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -59,69 +58,24 @@ def check(device, whole, group, offset=None):
     assert out.tolist() == list(expected(whole, group, offset or (0,), device.width))
 
 
-@pytest.mark.parametrize("device", [*hosts(8, 32, 64), NVIDIA])
+@pytest.mark.parametrize("device", [*hosts(8, 32, 64), *GPUS, NVIDIA])
 def test_values_in_even_groups(device):
     for whole, group in [((14,), (7,)), ((20, 10), (10, 5)), ((10, 6, 14), (5, 3, 7))]:
         check(device, whole, group)
 
 
-@pytest.mark.parametrize("device", hosts(8, 64))
+VERSION_5 = SimulatedGpu("gfx942", ("-Xclang", "-mcode-object-version=5"))
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        *hosts(8, 64),
+        *(each for each in GPUS if each.id.startswith("gfx")),
+        pytest.param(VERSION_5, id="gfx942-version-5"),
+        *through_clang("gfx90a"),
+    ],
+)
 def test_values_in_uneven_groups_with_an_offset(device):
     check(device, (150,), (64,), (2**40,))
     check(device, (7, 5, 9), (4, 4, 8), (1, 20, 300))
-
-
-HIDDEN = {
-    "get_global_offset({d})": ["global_offset_{axis}"],
-    "get_enqueued_local_size({d})": ["group_size_{axis}"],
-    "get_num_groups({d})": ["block_count_{axis}", "remainder_{axis}"],
-    "get_global_size({d})": ["block_count_{axis}", "group_size_{axis}", "remainder_{axis}"],
-    "get_local_size({d})": ["block_count_{axis}", "group_size_{axis}", "remainder_{axis}"],
-    "get_global_id({d})": ["group_size_{axis}", "global_offset_{axis}"],
-    "get_work_dim()": ["grid_dims"],
-    'printf("{d}")': ["printf_buffer"],
-}
-READS = [
-    (call.format(d=d), [name.format(axis=axis) for name in names])
-    for call, names in HIDDEN.items()
-    for d, axis in enumerate("xyz")
-]
-
-
-def hidden_arguments(metadata):
-    """For each kernel, the offset from the first hidden argument and the size of each."""
-    found = {}
-    for kernel in metadata.split("- .agpr_count")[1:]:
-        pattern = r"\.offset: +(\d+)\s+\.size: +(\d+)\s+\.value_kind: +hidden_(\w+)"
-        listed = re.findall(pattern, kernel)
-        first = int(listed[0][0])
-        name = re.search(r"\.symbol: +(\w+)\.kd", kernel)[1]
-        found[name] = {kind: (int(at) - first, int(size)) for at, size, kind in listed}
-    return found
-
-
-def hidden_loads(function):
-    """The offset and the size of each load through the pointer to the hidden arguments."""
-    offsets = {re.search(r"(%\w+) = .*implicitarg\.ptr", function)[1]: 0}
-    step = r"(%\w+) = getelementptr [a-z ]*i8, ptr addrspace\(4\) (%\w+), i64 (\d+)"
-    for result, base, bytes_ in re.findall(step, function):
-        offsets[result] = offsets[base] + int(bytes_)
-    loads = re.findall(r"load (?:i(\d+)|ptr addrspace\(1\)), ptr addrspace\(4\) (%\w+)", function)
-    return {(offsets[pointer], int(bits or 64) // 8) for bits, pointer in loads}
-
-
-@pytest.mark.parametrize("version", [5, 6])
-def test_amdgcn_reads_the_hidden_arguments_where_the_metadata_puts_them(version, tmp_path):
-    source = "\n".join(
-        f"kernel void k{number}(global ulong *out) {{ *out = {call}; }}"
-        for number, (call, _) in enumerate(READS)
-    )
-    options = ["-cl-std=CL3.0", "-Xclang", f"-mcode-object-version={version}"]
-    (tmp_path / "k.hsaco").write_bytes(clcforge.compile(source, "amdgcn", options=options))
-    metadata = run(need("llvm-readelf-22"), "--notes", tmp_path / "k.hsaco")
-    assert re.search(rf"amdhsa.version:\s+- 1\s+- {2 if version == 5 else '[23]'}", metadata)
-    arguments = hidden_arguments(metadata)
-    ir = clcforge.compile(source, "amdgcn", options=options, emit="ll").decode()
-    for number, (call, names) in enumerate(READS):
-        function = re.search(rf"(?s)@k{number}\(.*?\n}}", ir)[0]
-        assert hidden_loads(function) == {arguments[f"k{number}"][name] for name in names}, call

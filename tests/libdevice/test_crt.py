@@ -1,7 +1,8 @@
-"""The C runtime, from C on the host."""
+"""The C runtime, from C on the host and on the GPUs."""
 
 import ctypes
 import functools
+import itertools
 import re
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import clcforge
 from support.c_calls import check_code, linked_for_host, plain_clang
 from support.libdevice import CRT_HEADER, CRT_SOURCE
 from support.tools import need, run
+from tools import gpus, simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -88,6 +90,37 @@ def test_division_truncates(crt, x, y, quotient, remainder):
     crt.call("call_divide", out, x, y)
     wide = [quotient, remainder << 32, abs(x) << 32]
     assert out.tolist() == [quotient, remainder, abs(x), *wide, *wide]
+
+
+def on_gpu(name, kernel, c_source, folder, *options):
+    gpu = gpus.Gpu(name)
+    flags = ["-O1", "-fno-builtin"]
+    (folder / "c.bc").write_bytes(plain_clang(c_source, gpu.target.name, flags=flags, cpu=gpu.cpu))
+    return simulator.load(gpu.compile(kernel, ["-cl-std=CL3.0", *options, str(folder / "c.bc")]))[
+        "k"
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", gpus.MAIN)
+@pytest.mark.parametrize("function", FUNCTIONS.split()[:9])
+def test_a_gpu_agrees_with_the_c_library(name, function, tmp_path):
+    source = f"""void call_{function}(long *, char *, char *, size_t);
+    kernel void k(global long *out, global char *a, global char *b, global ulong *sizes) {{
+      size_t i = get_global_id(0);
+      a += 64 * i, b += 64 * i;
+      call_{function}(out + i, a, {"(char *)(long)*b" if function == "memset" else "b"}, sizes[i]);
+      if (out[i] == (long)a) out[i] = 0; }}"""
+    a, b, sizes = map(
+        np.array, zip(*itertools.product(*[[*map(buffer, TEXTS)]] * 2, (0, 3, 40)), strict=True)
+    )
+    got, results = a.copy(), np.zeros(len(a), np.int64)
+    on_gpu(name, source, CRT_SOURCE, tmp_path)(len(a), 64, results, got, b, sizes)
+    seen = int if function == "strlen" else np.sign if "cmp" in function else lambda _: 0
+    for result, first, second, size in zip(results, a, b, sizes.tolist(), strict=True):
+        wanted = in_libc(function, first, int(second[0]) if function == "memset" else second, size)
+        assert (np.sign(result) if "cmp" in function else result) == seen(wanted)
+    assert (got == a).all()
 
 
 def test_rand_repeats_after_srand_and_starts_as_seed_1():
@@ -180,16 +213,24 @@ def test_failed_assert_outside_a_kernel_prints_and_traps(tmp_path):
     assert done.stderr.endswith("100%s.c:41 in check: assertion failed: x % 8 != 5\n")
 
 
-@pytest.mark.parametrize(
-    ("target", "expected"),
-    [("amdgcn", ["s_trap"]), ("nvptx64", ["__assertfail", "trap;"]), ("spirv64", ["printf"])],
-)
-def test_failed_assert_stops_a_device(target, expected, tmp_path):
-    (tmp_path / "check.bc").write_bytes(plain_clang(ASSERTING, target))
+@pytest.mark.parametrize("name", gpus.MAIN)
+def test_failed_assert_stops_a_gpu(name, tmp_path):
+    options = ["-DWAIT=", *["--printf=hip"] * name.startswith("gfx")]
+    kernel = on_gpu(name, KERNEL, ASSERTING, tmp_path, *options)
+    data = np.zeros((3, 8), np.int32)
+    assert kernel((8, 3), (4, 1), data, runtime="hip") == [] and (data == -1).all()
+    data[2, 6] = 5
+    with pytest.raises(simulator.Trapped) as trap:
+        kernel((8, 3), (4, 1), data, runtime="hip")
+    ((stream, text),) = trap.value.printed
+    assert stream == 1 and re.search(rb"my folder/100%s.c:41\b.* check: .*x % 8 != 5", text)
+
+
+def test_failed_assert_prints_on_spirv64(tmp_path):
+    (tmp_path / "check.bc").write_bytes(plain_clang(ASSERTING, "spirv64"))
     options = ["-DWAIT=", str(tmp_path / "check.bc")]
-    listing = clcforge.compile(KERNEL, target, options=options, emit="asm").decode()
-    assert all(each in listing for each in expected)
-    check_code(clcforge.compile(KERNEL, target, options=options), target, tmp_path)
+    assert b"printf" in clcforge.compile(KERNEL, "spirv64", options=options, emit="asm")
+    check_code(clcforge.compile(KERNEL, "spirv64", options=options), "spirv64", tmp_path)
 
 
 @pytest.mark.parametrize("opt", [0, 3])

@@ -1,7 +1,9 @@
-"""OCKL on the host, against exact integers. test_hostcall.py has its printf."""
+"""OCKL, against exact integers.
+
+test_hostcall.py has its printf, and tests/execution/test_group_functions.py each function of waves.
+"""
 
 import functools
-import itertools
 import operator
 import random
 import re
@@ -12,9 +14,12 @@ import pytest
 import clcforge
 from clcforge import interfaces
 from support import media
-from support.devices import Device
+from support.devices import hosts, simulated
+from support.groups import GPUS
 from support.linking import calling, ir, refusal
 from support.media import fields
+from support.rocm_clang import CLANGS, hip_program, through_clang
+from tools import gpus
 from tools.harness import HALF, Calls, Loop, dtype, stored_type
 
 pytestmark = pytest.mark.usefixtures("built")
@@ -60,8 +65,8 @@ def loop_of(function):
 
 
 @functools.cache
-def value_calls():
-    return Calls(map(loop_of, OF_VALUES))
+def value_calls(target):
+    return Calls(map(loop_of, OF_VALUES), target=target)
 
 
 def sample(parameter, draw):
@@ -75,7 +80,8 @@ def sample(parameter, draw):
 
 
 @pytest.mark.parametrize("function", OF_VALUES, ids=lambda each: each.name)
-def test_values(function):
+@pytest.mark.parametrize("target", ["host", "gfx942", "gfx1100"])
+def test_values(function, target):
     draw, result = random.Random(function.name), function.signature.result
     inputs, columns = [], []
     for parameter in function.signature.parameters:
@@ -87,14 +93,11 @@ def test_values(function):
     expected = [exact(result, *row) for row in zip(*columns, strict=True)]
     if not result.is_float:
         expected = [fields(each, result.bits, 1, result.is_signed)[0] for each in expected]
-    assert value_calls().run(loop_of(function), *inputs)[0].tolist() == expected
+    assert value_calls(target).run(loop_of(function), *inputs)[0].tolist() == expected
 
 
-def launched(source, name, sizes, *arguments, width=8):
-    Device("host", width).program(DECLARED + source)[name](*sizes, *arguments)
-
-
-def test_work_items():
+@pytest.mark.parametrize("device", [*hosts(8), *simulated("gfx1100"), *through_clang("gfx90a")])
+def test_work_items(device):
     names = [each.name for each in OCKL.chapter("work_item")]
     calls = (f"{n}({'d' * bool(BY_NAME[n[7:]].signature.parameters)})" for n in names)
     source = f"""kernel void k(global ulong *out) {{
@@ -102,7 +105,7 @@ def test_work_items():
       for (uint d = 0; d < 4; d++) {{ {"".join(f"*out++ = {call};" for call in calls)} }} }}"""
     whole, group, offset = (6, 4, 3, 1), (3, 2, 3, 1), (10, 20, 30, 0)
     out = np.zeros((3, 4, 6, 4, len(names)), np.uint64)
-    Device("host", 8).program(DECLARED + source)["k"](whole[:3], group[:3], out, offset=offset[:3])
+    device.program(DECLARED + source)["k"](whole[:3], group[:3], out, offset=offset[:3])
     for z, y, x, d in np.ndindex(out.shape[:4]):
         at, in_group = (x, y, z, 0)[d], (z * 2 + y % 2) * 3 + x % 3
         assert dict(zip((n[7:] for n in names), out[z, y, x, d].tolist(), strict=True)) == {
@@ -117,98 +120,53 @@ def test_work_items():
             "get_global_linear_id": (z * 4 + y) * 6 + x,
             "get_local_linear_id": in_group,
             "get_work_dim": 3,
-            "lane_u32": in_group % 8,
+            "lane_u32": in_group % device.width,
         }
 
 
-COMBINE = {"add": operator.add, "min": min, "max": max}
-COMBINE |= {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
-ITEMS = 200
+# Those that remain reduce three times each way, so a slot must be cleared and read in its turn.
+REDUCING = """
+  int i = LOCAL_ID;
+  if (!remains[i]) return;
+  for (int turn = 0; turn < 3; turn++) {
+    int x = in[256 * turn + i];
+    out[9 * i + 3 * turn] = __ockl_wgred_add_i32(x);
+    out[9 * i + 3 * turn + 1] = __ockl_wgred_and_i32(~x);
+    out[9 * i + 3 * turn + 2] = __ockl_wgred_or_i32(x);
+  }"""
 
 
-def waves_of(active, width):
-    """The active work-items of each wave of one work-group."""
-    chosen = np.flatnonzero(active).tolist()
-    return [list(wave) for _, wave in itertools.groupby(chosen, lambda item: item // width)]
+def check_reductions(kernel, **options):
+    ids, draw = np.arange(256), np.random.default_rng(0)
+    given = (draw.random((3, 256)) < 0.05) << draw.integers(26, size=(3, 256))
+    given[1] = 1  # as in __syncthreads_count(1)
+    for remains in (ids < 100, ids >= 130, ids // 64 % 2 == 1, ids % 50 == 49, ids >= 0):
+        out = np.zeros((256, 3, 3), np.int32)
+        kernel(256, 256, out, given.astype(np.int32), remains.astype(np.int32), **options)
+        sums, unions = given[:, remains].sum(axis=1), np.bitwise_or.reduce(given[:, remains], 1)
+        assert (out[remains] == np.transpose([sums, ~unions, unions])).all()
 
 
-def some_active(draw, width):
-    """The first wave is whole, and the last is short."""
-    return np.array([item < width or draw.random() < 0.6 for item in range(ITEMS)], np.uint8)
+@pytest.mark.parametrize("device", [*hosts(8), *GPUS])
+def test_work_group_reductions_take_those_that_have_not_ended(device):
+    body = REDUCING.replace("LOCAL_ID", "get_local_id(0)")
+    source = f"kernel void k(global int *out, global int *in, global int *remains) {{ {body} }}"
+    options = {} if device.name == "host" else {"seed": 1}
+    check_reductions(device.program(DECLARED + source)["k"], **options)
 
 
-@pytest.mark.parametrize("suffix", ["i32", "u32", "i64", "u64", "f16", "f32", "f64"])
-def test_reductions_and_scans_take_the_active_lanes(suffix):
-    t = BY_NAME[f"wfred_add_{suffix}"].signature.result
-    operations = [name for name in COMBINE if f"wfred_{name}_{suffix}" in BY_NAME]
-    calls = "".join(
-        f"*out++ = __ockl_wfred_{name}_{suffix}(x);"
-        f"for (int n = 0; n < 2; n++) *out++ = __ockl_wfscan_{name}_{suffix}(x, !n);"
-        for name in operations
-    )
-    source = f"""kernel void k(global uchar *active, global {t} *in, global {t} *out) {{
-      size_t i = get_global_id(0);
-      {t} x = in[i];
-      out += i * {3 * len(operations)};
-      if (active[i]) {{ {calls} }} }}"""
-    least, most = (-np.inf, np.inf) if t.is_float else (t.min, t.max)
-    identities = {"add": 0, "min": most, "max": least, "and": -1, "or": 0, "xor": 0}
-    for width in (32, 64):
-        draw = random.Random(width)
-        active = some_active(draw, width)
-        given = [sample(t, draw) for _ in range(ITEMS)]
-        out = np.zeros((ITEMS, len(operations), 3), dtype(t))
-        sizes = ((ITEMS,), (ITEMS,))
-        launched(source, "k", sizes, active, np.array(given, dtype(t)), out, width=width)
-        for wave, (n, name) in itertools.product(waves_of(active, width), enumerate(operations)):
-            values = [identities[name], *(given[item] for item in wave)]
-            sums = list(itertools.accumulate(values, COMBINE[name]))
-            sums = sums if t.is_float else [fields(s, t.bits, 1, t.is_signed)[0] for s in sums]
-            expected = [[sums[-1], sums[at + 1], sums[at]] for at in range(len(wave))]
-            assert out[wave, n].tolist() == expected, name
+@pytest.mark.parametrize("cpu", ["gfx90a", pytest.param("gfx1100", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("tool", CLANGS)
+def test_work_group_reductions_in_hip(tool, cpu):
+    source = f"""#define LOCAL_ID __builtin_amdgcn_workitem_id_x()
+    extern "C" {{
+    __device__ int __ockl_wgred_add_i32(int), __ockl_wgred_and_i32(int), __ockl_wgred_or_i32(int);
+    __global__ void k(int *out, int *in, int *remains) {{ {REDUCING} }} }}"""
+    check_reductions(hip_program(tool, source, cpu)["k"], seed=2)
 
 
-VOTES = """kernel void k(global uchar *active, global int *in, global ulong *out) {
-  size_t i = get_global_id(0);
-  out += 6 * i;
-  if (!active[i]) return;
-  out[0] = __ockl_activelane_u32();
-  out[1] = __ockl_wfany_i32(in[i]);
-  out[2] = __ockl_wfall_i32(in[i]);
-  out[3] = __ockl_wfsame_i32(in[i]);
-  out[4] = __ockl_wfbcast_u32(i, 2);
-  out[5] = __ockl_wfbcast_u64(i << 40 | 7, 2);
-}"""
-
-
-def test_votes_and_broadcasts():
-    draw = random.Random(1)
-    active = some_active(draw, 4)
-    active[2::4] = 1
-    given = np.array([draw.choice((0, 0, 256, -5)) for _ in range(ITEMS)], np.int32)
-    out = np.zeros((ITEMS, 6), np.uint64)
-    launched(VOTES, "k", ((ITEMS,), (ITEMS,)), active, given, out, width=4)
-    for wave in waves_of(active, 4):
-        votes, source = given[wave] != 0, wave[0] // 4 * 4 + 2
-        common = [votes.any(), votes.all(), len(set(votes)) == 1, source, source << 40 | 7]
-        assert out[wave].tolist() == [[rank, *common] for rank in range(len(wave))]
-
-
-def test_work_group_reductions():
-    source = """kernel void k(global int *in, global int *out) {
-      size_t i = get_global_id(0);
-      int x = in[i];
-      vstore3((int3)(__ockl_wgred_add_i32(x), __ockl_wgred_and_i32(x), __ockl_wgred_or_i32(x)),
-              i, out); }"""
-    draw = random.Random(2)
-    given = np.array([(1 << draw.randrange(26)) ^ -(n // 21 % 2) for n in range(84)], np.int32)
-    out = np.zeros((4, 21, 3), np.int32)
-    launched(source, "k", ((84,), (21,)), given, out)
-    for group, found in zip(given.reshape(4, 21).tolist(), out.tolist(), strict=True):
-        assert found == [[functools.reduce(COMBINE[n], group) for n in ("add", "and", "or")]] * 21
-
-
-def test_address_spaces_and_the_atomic_sum():
+@pytest.mark.parametrize("device", [*hosts(8), *simulated(*gpus.MAIN)])
+def test_address_spaces_and_the_atomic_sum(device):
     source = """kernel void k(global float *sum, global int *out) {
       local int shared;
       int own;
@@ -218,13 +176,13 @@ def test_address_spaces_and_the_atomic_sum():
         generic void *p = places[n];
         out[5 * n] = __ockl_is_local_addr(p);
         out[5 * n + 1] = __ockl_is_private_addr(p);
-        out[5 * n + 2] = __ockl_to_global(p) == p;
-        out[5 * n + 3] = __ockl_to_local(p) == p;
-        out[5 * n + 4] = __ockl_to_private(p) == p;
+        out[5 * n + 2] = (generic void *)__ockl_to_global(p) == p;
+        out[5 * n + 3] = (generic void *)__ockl_to_local(p) == p;
+        out[5 * n + 4] = (generic void *)__ockl_to_private(p) == p;
       } }"""
     total, out = np.zeros(1, np.float32), np.zeros((3, 5), np.int32)
-    launched(source, "k", ((1000,), (10,)), total, out)
-    assert total[0] == 500
+    device.program(DECLARED + source)["k"](60, 10, total, out)
+    assert total[0] == 30
     assert out.tolist() == [[0, 0, 1, 0, 0], [1, 0, 0, 1, 0], [0, 1, 0, 0, 1]]
 
 
@@ -246,7 +204,8 @@ def test_the_linker_names_what_is_left_out(name, family):
 
 
 def test_spirv_has_the_consumers_instructions():
-    source = f"{HALF}{DECLARED}{VOTES} int f(int x) {{ return __ockl_wgred_or_i32(x); }}"
+    calls = "__ockl_wgred_or_i32(x) + __ockl_activelane_u32() + __ockl_wfbcast_u32(x, 2)"
+    source = f"{HALF}{DECLARED} int f(int x) {{ return {calls} + __ockl_wfsame_i32(x); }}"
     listing = clcforge.compile(source, "spirv64", options=["-cl-std=CL3.0"], emit="asm").decode()
     assert {"OpGroupNonUniformIAdd", "OpGroupNonUniformShuffle", "OpGroupIAdd"} <= {
         *listing.split()

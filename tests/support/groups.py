@@ -1,8 +1,16 @@
 """What the reductions and scans of a group should give, from NumPy."""
 
 import numpy as np
+import pytest
 
 from clcforge.host.arguments import DTYPES
+from support.devices import simulated
+from tools import gpus
+
+# A wave of 64 on gfx11 has code of its own between lanes, so it is not left to the slow tests.
+_USUAL = (*gpus.MAIN, "gfx1100/64")
+_OTHERS = (name for name in gpus.FURTHER if name not in _USUAL)
+GPUS = [*simulated(*_USUAL), *simulated(*_OTHERS, marks=pytest.mark.slow)]
 
 KINDS = ("reduce", "scan_inclusive", "scan_exclusive")
 OPERATIONS = {
@@ -29,9 +37,9 @@ def expected(values, kind, operation):
     return np.concatenate([np.array([identity], values.dtype), scanned[:-1]])
 
 
-def random_values(type_, count, operation="add"):
+def random_values(type_, count, operation="add", random=None):
     """Such that the result is exact in any order, and does not soon settle."""
-    dtype, random = DTYPES[type_], np.random.default_rng(count)
+    dtype, random = DTYPES[type_], random or np.random.default_rng(count)
     if operation.startswith("logical"):
         is_rare = random.random(count) < (0.5 if operation == "logical_xor" else 0.1)
         return np.where(is_rare != (operation == "logical_and"), -256, 0).astype(dtype)

@@ -1,4 +1,6 @@
-"""Calls of printf that every target prints alike."""
+"""Calls of printf that every target prints alike, and callers in HIP."""
+
+from support.tools import need, run
 
 SIXTEEN = ",".join(map(str, range(16)))
 # The arguments, and the text that the OpenCL C specification or C's gives them.
@@ -25,3 +27,10 @@ CASES = [
     (f'"{"long %% " * 150}%d", 7', "long % " * 150 + "7"),
 ]  # fmt: skip
 INVALID = ['"a%n", out', '"b%v5d", 1', '"c%v2s", "x"', '"d%"', f'"e%{"0" * 40}d", 1']
+
+
+def from_hip(source, folder, cpu, *flags):
+    command = [need("clang-22"), "-xhip", "--offload-device-only", "-nogpuinc", "-nogpulib", "-O1"]
+    command += ["--no-gpu-bundle-output", f"--offload-arch={cpu}", "-emit-llvm", "-c", *flags]
+    run(*command, "-", "-o", folder / "hip.bc", input=source.encode())
+    return folder / "hip.bc"
