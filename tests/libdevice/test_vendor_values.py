@@ -195,8 +195,6 @@ def rounded_once(operation, form, mode):
 
 @rule(rf"__ocml_(add|sub|mul|div|sqrt|fma)_(rt.){OCML_TYPE}")
 def _directed(call, operation, mode, type_):
-    if operation == "div":  # AMD's own sequence needs more of `v_rcp` than its bound promises
-        call.errors = Errors.NONE
     given, want = rounded_once(operation, FORMS[type_], mode)
     assert_same(call(*given), want, *given)
 
