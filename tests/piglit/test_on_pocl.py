@@ -8,7 +8,7 @@ import pytest
 import clcforge
 from support import pocl
 from support.piglit import every_file, installed
-from tools.piglit import runner
+from tools.piglit import reader, runner
 
 
 def build(options, file):
@@ -51,3 +51,11 @@ def test_passes(built, name, options):
         pytest.skip("PoCL has no half")
     results = runner.run_file(installed() / name, functools.partial(build, options))
     assert results and not [each for each in results if each.status == runner.FAILED]
+
+
+@pytest.mark.parametrize("options", [[], ["--link-builtins"]], ids=["own", "linked"])
+@pytest.mark.parametrize("name", every_file(step=53, runnable=True))
+def test_kernels_become_valid_spirv(built, name, options):
+    file = reader.read(installed() / name)
+    code = clcforge.compile(file.source, "spirv64", options=[*file.options, *options])
+    pocl.validate(code, None if "-cl-std=CL2.0" in file.options else "opencl1.2")

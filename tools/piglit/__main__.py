@@ -1,6 +1,7 @@
-"""Run piglit's OpenCL program tests on the host target."""
+"""Run piglit's OpenCL program tests on the host, or as a GPU's code in the simulator."""
 
 import argparse
+import functools
 import os
 import sys
 from collections import Counter
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from tools.piglit import reader, runner
+from tools.gpus import Gpu
+from tools.piglit import reader, runner, simulated
 from tools.piglit.runner import CORRECTED, FAILED, PASSED, SKIPPED, Result
 
 
@@ -18,6 +20,7 @@ def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.piglit", description=__doc__)
     parser.add_argument("names", nargs="*", help="run the files whose path holds one of these")
     parser.add_argument("--root", type=Path, default=reader.installed(), help="piglit's folder")
+    parser.add_argument("--gpu", type=Gpu, help="such as sm_90 or gfx1100")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     options = parser.parse_args(arguments)
     if options.root is None:
@@ -29,8 +32,9 @@ def main(arguments: Sequence[str]) -> int:
     ]
     if not paths:
         parser.error(f"no program test under {options.root} matches")
+    run = functools.partial(simulated.run_file, options.gpu) if options.gpu else runner.run_file
     with ThreadPoolExecutor(max(options.jobs, 1)) as pool:
-        by_file = tqdm(pool.map(runner.run_file, paths), total=len(paths), disable=None)
+        by_file = tqdm(pool.map(run, paths), total=len(paths), disable=None)
         results = [result for each in by_file for result in each]
     print(report(results))
     return int(any(result.status == FAILED for result in results))

@@ -20,6 +20,7 @@ class Erratum(NamedTuple):
     piglits: float
     right: float
     clause: str
+    is_for_gpus: bool = True
 
     def __str__(self) -> str:
         return f"{self.expression} is {self.right:.3g}, not {self.piglits:.3g} ({self.clause})"
@@ -53,17 +54,18 @@ ERRATA = (
             2.0**-143,
         ),
         clause='OpenCL API, "Math Intrinsics Options": -cl-denorms-are-zero is only a hint',
+        is_for_gpus=False,  # which take the hint
     ),
 )
 
 
 def corrected(
-    test: str, inputs: Sequence[Argument], outputs: Sequence[Argument]
+    test: str, inputs: Sequence[Argument], outputs: Sequence[Argument], on_gpu: bool = False
 ) -> tuple[list[Argument], list[str]]:
     """The outputs with the right values, and the errata that applied."""
     results, applied = list(outputs), []
     for erratum in ERRATA:
-        if not re.match(erratum.test, test):
+        if not re.match(erratum.test, test) or (on_gpu and not erratum.is_for_gpus):
             continue
         wrong = _lanes_of(results[0], erratum.piglits)
         for given, value in zip(inputs, erratum.arguments, strict=True):

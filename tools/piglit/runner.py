@@ -1,6 +1,7 @@
 """Running one file's tests, and judging the results."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import clcforge
+from clcforge.backends.request import KernelParameter
 from clcforge.host.arguments import element_type
 from clcforge.targets import HOST
 from tools.piglit import errata, reader
@@ -32,25 +34,34 @@ class Result(NamedTuple):
     reason: str = ""
 
 
-def reason_to_skip(file: TestFile) -> str | None:
-    if vendor := file.settings.get("device_regex") or file.settings.get("platform_regex"):
+class Skipped(Exception):
+    """A device cannot run this file or case, for the reason given."""
+
+
+def reason_to_skip(file: TestFile, device: str = HOST.name) -> str | None:
+    vendor = file.settings.get("device_regex") or file.settings.get("platform_regex")
+    if vendor and not re.search(vendor, device):
         return f"for another vendor's device ({vendor})"
     needed = file.settings.get("require_device_extensions", "").split()
     lacking = [name for name in needed if name not in HOST.extensions]
     return f"needs {lacking[0]}" if lacking else None
 
 
-def run_file(path: Path, build: Callable[[TestFile], Launch] | None = None) -> list[Result]:
+def run_file(
+    path: Path, build: Callable[[TestFile], Launch] | None = None, device: str = HOST.name
+) -> list[Result]:
     """On the host, unless `build` says where. A file with no cases is one test: that it builds."""
     file = reader.read(path)
     names = [case.name for case in file.cases] or ["build"]
-    if reason := reason_to_skip(file):
+    if reason := reason_to_skip(file, device):
         return [Result(path, name, SKIPPED, reason) for name in names]
     try:
         launch = (build or _build)(file)
+    except Skipped as why:
+        return [Result(path, name, SKIPPED, str(why)) for name in names]
     except clcforge.Error as failure:
         return [Result(path, name, FAILED, failure.messages[0]) for name in names]
-    results = [Result(path, case.name, *_judge(path, case, launch)) for case in file.cases]
+    results = [Result(path, case.name, *_judge(path, case, launch, device)) for case in file.cases]
     return results or [Result(path, names[0], PASSED)]
 
 
@@ -60,27 +71,32 @@ def _build(file: TestFile) -> Launch:
     def launch(case: Case) -> dict[int, NDArray[np.uint8]]:
         kernel = program[case.settings["kernel_name"]]
         memory = initial_memory(case)
-        null = {each.position for each in case.arguments("arg_in") if each.is_null}
-        given = (*case.arguments("arg_out"), *case.arguments("arg_in"))
-        handles = {each.position: each for each in given if each.settings}
-        values: list[object] = []
-        for position, parameter in enumerate(kernel.parameters[: len(memory)]):
-            data = memory[position]
-            if position in handles:
-                values.append(handles[position].handle(data))
-                continue
-            if position in null:
-                values.append(clcforge.Local(data.size) if parameter.space == "local" else None)
-                continue
-            if parameter.space != "private":
-                data = memory[position] = np.pad(data, (0, SPARE_BYTES))
-            # Piglit gives bytes, whatever type it names.
-            values.append(data.view(element_type(parameter)[0] or np.uint8))
+        values = list(arguments(case, kernel.parameters, memory))
         sizes = case.sizes("global_size") or (), case.local_size
         kernel(*sizes, *values, offset=case.sizes("global_offset"))
         return memory
 
     return launch
+
+
+def arguments(
+    case: Case, parameters: Sequence[KernelParameter], memory: dict[int, NDArray[np.uint8]]
+) -> Iterator[object]:
+    """As `Program` takes them. The buffers in `memory` are made longer."""
+    null = {each.position for each in case.arguments("arg_in") if each.is_null}
+    given = (*case.arguments("arg_out"), *case.arguments("arg_in"))
+    handles = {each.position: each for each in given if each.settings}
+    for position, parameter in enumerate(parameters[: len(memory)]):
+        data = memory[position]
+        if position in handles:
+            yield handles[position].handle(data)
+        elif position in null:
+            yield clcforge.Local(data.size) if parameter.space == "local" else None
+        else:
+            if parameter.space != "private":
+                data = memory[position] = np.pad(data, (0, SPARE_BYTES))
+            # Piglit gives bytes, whatever type it names.
+            yield data.view(element_type(parameter)[0] or np.uint8)
 
 
 def initial_memory(case: Case) -> dict[int, NDArray[np.uint8]]:
@@ -91,14 +107,16 @@ def initial_memory(case: Case) -> dict[int, NDArray[np.uint8]]:
     return memory | {a.position: a.stored().view(np.uint8) for a in case.arguments("arg_in")}
 
 
-def _judge(path: Path, case: Case, launch: Launch) -> tuple[str, str]:
+def _judge(path: Path, case: Case, launch: Launch, device: str) -> tuple[str, str]:
     try:
         memory = launch(case)
+    except Skipped as why:
+        return SKIPPED, str(why)
     except clcforge.Error as failure:
         return (PASSED, "") if path.name == _MUST_BE_REFUSED else (FAILED, failure.messages[0])
     outputs = case.arguments("arg_out")
     corrected, clauses = errata.corrected(
-        f"{path.name}: {case.name}", case.arguments("arg_in"), outputs
+        f"{path.name}: {case.name}", case.arguments("arg_in"), outputs, device != HOST.name
     )
     wrong = [text for each in corrected for text in _differences(each, memory[each.position])]
     if bool(wrong) != (case.settings.get("expect_test_fail", "").lower() in ("true", "1")):
