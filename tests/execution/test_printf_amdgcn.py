@@ -18,15 +18,14 @@ from tools.harness import HALF
 from tools.simulator.printing import c_format
 
 pytestmark = pytest.mark.usefixtures("built")
-SLOW = pytest.mark.slow
 PROTOCOLS = ["opencl", "hip", "hip-buffered"]
 each_protocol = pytest.mark.parametrize("protocol", PROTOCOLS)
 each_buffer_then_hostcalls = pytest.mark.parametrize(
-    "protocol", ["opencl", "hip-buffered", pytest.param("hip", marks=SLOW)]
+    "protocol", ["opencl", "hip-buffered", pytest.param("hip", marks=pytest.mark.slow)]
 )
 # The other tests take gfx942.
 AMD_GPUS = [
-    pytest.param(name, marks=[SLOW] * (name != "gfx1100"))
+    pytest.param(name, marks=[pytest.mark.slow] * (name != "gfx1100"))
     for name in (*gpus.MAIN, *gpus.FURTHER)
     if name.startswith("gfx")
 ]
@@ -89,7 +88,7 @@ def test_an_invalid_conversion_stops_the_call_and_fails(protocol):
 
 
 @each_protocol
-@pytest.mark.parametrize("level", ["-O3", pytest.param("-O0", marks=SLOW)])
+@pytest.mark.parametrize("level", ["-O3", pytest.param("-O0", marks=pytest.mark.slow)])
 def test_what_llvm_lowers_wrongly(protocol, level):
     calls = r"""int n = 65 * item;
         printf("%s|%d\n", "abcd", n);
@@ -170,9 +169,8 @@ STRING_FORMATS = ["%s|%d", "<%s>%d", "%9s|%d", "%-9s|%d", "%.8s|%d", "é%.0s|%d"
     "lengths",
     [
         pytest.param([*range(10), 15, 16, 55, 56, 57], id="short"),
-        pytest.param(range(64), id="each", marks=SLOW),
-        pytest.param([*range(64, 70), 111, 112, 113, 255, 256, 257], id="more", marks=SLOW),
-        pytest.param([1023, 1024, 5000], id="long", marks=SLOW),
+        pytest.param([*range(70), 111, 112, 113, 255, 256, 257], id="each", marks=pytest.mark.slow),
+        pytest.param([1023, 1024, 5000], id="long", marks=pytest.mark.slow),
     ],
 )
 def test_strings_of_every_length(protocol, lengths):

@@ -49,10 +49,12 @@ def _switch_off(machine: Machine, _statement: Statement) -> None:
 
 def ran_indexed(machine: Machine, statement: Statement) -> bool:
     """Runs an instruction of the vector unit if the mode is on, and says whether it is."""
-    mode = machine.shared_value(_MODE) if machine.has_indexed else _OFF
-    if mode not in _MODES.values():
+    # In a wave that has never switched it, the register holds the pattern of all unwritten ones.
+    if not machine.has_indexed or {_SOURCE, _DESTINATION}.isdisjoint(
+        machine.distinct(machine.get(_MODE))
+    ):
         return False
     if statement.name != "v_mov_b32" or statement.modifiers:
         raise Stop("unknown instruction: only plain moves are modelled with an index")
-    _move(machine, statement, mode, machine.get(M0) & 0xFF)
+    _move(machine, statement, machine.shared_value(_MODE), machine.get(M0) & 0xFF)
     return True
