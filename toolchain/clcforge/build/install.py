@@ -12,7 +12,7 @@ from clcforge.errors import Error
 from clcforge.files import write_atomically
 from clcforge.linker.layouts.writer import Writer, module_in
 from clcforge.linker.library import index
-from clcforge.targets import AMDGCN, LLVM_VERSION
+from clcforge.targets import LLVM_VERSION
 from clcforge.version import __version__
 
 # The hashes of what we installed, by path from the prefix.
@@ -76,9 +76,8 @@ def _sysroot(options: Options, built: Iterable[Path]) -> Iterator[tuple[str, byt
         folders.append(os.path.relpath(settings.clang_resource_dir / "lib/libclc", settings.prefix))
     for target in options.targets if folders else ():
         library = build / "lib" / target.name / "libopencl.bc"
-        data = contents[library]
-        if target == AMDGCN:  # the writer guards it against a fault of LLVM's back end
-            data = options.writer.written(module_in(library.read_bytes(), library))
+        # Another compiler finishes this copy, so the writer guards it against LLVM's faults.
+        data = options.writer.written(module_in(library.read_bytes(), library))
         for name in (f"{folder}/{each}.bc" for folder in folders for each in target.libclc_names):
             yield name, data
 
