@@ -16,6 +16,7 @@ from tools.accuracy.formats import DOUBLE, FORMATS, same_bits
 from tools.accuracy.functions import Function
 from tools.accuracy.judge import decide_one
 from tools.accuracy.references import INT_MAX, true_values
+from tools.harness import Calls
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -41,6 +42,17 @@ def form(request):
 )
 def test_references_agree_with_published_values(name, arguments, value):
     assert float(*true_values(name, DOUBLE, arguments)) == pytest.approx(value, rel=1e-8)
+
+
+@pytest.mark.parametrize("target", ["host", "sm_90"])
+@pytest.mark.parametrize("name", ["erfinv", "erfcinv", "normcdfinv"])
+def test_an_argument_whose_multiples_overflow_is_outside_the_domain(name, form, target):
+    """Which infinities meet there depends on the last bits of the argument."""
+    random, loop = np.random.default_rng(0), loops.loop(Function(name, form), 1)
+    x = np.ldexp(1 + 2 ** random.uniform(-form.precision, -0.01, (3, 5000)), form.limit - 1)
+    x = form.array(x / [[1], [2], [4]]).ravel()
+    (got,) = Calls([loop], target=target).run(loop, np.concatenate([x, -x]))
+    assert np.isnan(got).all()
 
 
 @functools.cache
