@@ -31,8 +31,7 @@ def slow_unless(is_chosen, *values):
 
 
 def assert_bound_holds(on_gpu):
-    is_slow = on_gpu.function.name in functions.OF_ANY_ORDER  # a step for each order
-    verdict = on_gpu.measure(SAMPLES // 10 if is_slow else SAMPLES)
+    verdict = on_gpu.measure(SAMPLES)
     assert verdict.holds(on_gpu.function.bound), f"{on_gpu.function}: {verdict}"
 
 

@@ -136,7 +136,8 @@ def _extended(store: Store, chosen: Sequence[Function]) -> list[str]:
         _where(_processors(store, chosen)),
         pages.paragraph(
             "Unless the host's inputs are `all`, its figure is the worst over the edges and so many"
-            f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples."
+            f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples, or a tenth"
+            " of that for `jn` and `yn`."
         ),
         pages.table(["function", "type", "host's inputs", *targets, "our bound"], rows),
     ]

@@ -7,7 +7,7 @@ from clcforge import targets
 from tools import harness
 from tools.accuracy import inputs, loops
 from tools.accuracy.formats import same_bits
-from tools.accuracy.functions import Function
+from tools.accuracy.functions import OF_ANY_ORDER, Function
 from tools.accuracy.judge import Verdict, judge
 from tools.accuracy.measure import measure
 from tools.gpus import Gpu
@@ -62,6 +62,8 @@ class Simulated:
 
     def measure(self, count: int, seed: int = 0) -> Verdict:
         """The worst over the edges, every binade, and samples that the ways of erring share."""
+        if self.function.name in OF_ANY_ORDER:  # which take a step for each order
+            count //= 10
         spread = inputs.every_binade(self.function, seed)
         verdict = judge(self.function, spread, self.runner()(*spread))
         ways = list(Errors) if self._approximates else [Errors.MIXED]
