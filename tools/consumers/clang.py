@@ -31,7 +31,8 @@ def _hip(bitcode: Path, cpu: str) -> tuple[str, ...]:
 
 def cuda(clang: str, source: str, libdevice: Path, cpu: str, *options: str) -> str:
     """The PTX."""
-    version = 78 if int(cpu.removeprefix("sm_")) < 100 else 87  # with no toolkit, clang must be told
+    # With no toolkit, clang must be told the version of PTX.
+    version = 78 if int(cpu.removeprefix("sm_")) < 100 else 87
     target = (*_CUDA, f"--offload-arch={cpu}", f"--cuda-feature=+ptx{version}")
     library = ("-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(libdevice))
     return _run(clang, source, *target, *library, "-S", *options).decode()
