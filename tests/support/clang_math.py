@@ -85,7 +85,8 @@ def vendors(gpu):
 def compiled(loops, gpu, library, *options):
     source = _PRELUDE + "".join(
         f'{each.declaration}\nextern "C" __global__ void {each.name}'
-        f"({each.parameters(space='')}, uint count) {{ uint i = ITEM; if (i < count) {{ {each.body} }} }}\n"
+        f"({each.parameters(space='')}, uint count)"
+        f" {{ uint i = ITEM; if (i < count) {{ {each.body} }} }}\n"
         for each in loops
     )
     if is_nvidia(gpu):
