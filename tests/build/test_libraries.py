@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 import clcforge
@@ -14,6 +15,7 @@ from clcforge.linker.library.files import Library
 from clcforge.mangling import base_name
 from support.linking import linked, unlinked
 from support.tools import ROOT, disassemble, need, ptxas, run
+from tools import simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -22,7 +24,6 @@ kernel void shade(global float4 *colour, global const float4 *normal, float dens
   size_t i = get_global_id(0);
   colour[i] = normalize(normal[i]) * exp(-density * colour[i]) + log(density) + ldexp(density, i);
 }"""
-AMD_INSTRUCTIONS = ("v_rsq_f32", "v_exp_f32", "v_log_f32", "v_ldexp_f32")
 
 
 @pytest.mark.parametrize("target", targets.TARGETS.values(), ids=targets.TARGETS)
@@ -97,10 +98,9 @@ def test_an_override_reaches_normalize_on_its_target_alone(target, hardware):
 def test_libspirvs_rsqrt_follows_the_flush_mode(options, flushes):
     source = """__attribute__((overloadable)) float __spirv_ocl_rsqrt(float);
     kernel void k(global float *p) { *p = __spirv_ocl_rsqrt(*p); }"""
-    ptx = clcforge.compile(source, "nvptx64", options=options).decode()
-    assert re.findall(r"rsqrt\S*", ptx) == [
-        "rsqrt.approx.ftz.f32" if flushes else "rsqrt.approx.f32"
-    ]
+    x = np.float32([2**-140])
+    simulator.load(clcforge.compile(source, "nvptx64", options=options))["k"](1, 1, x)
+    assert x[0] == (np.inf if flushes else 2.0**70)
 
 
 def plain_clang(built, folder, target, *options):
@@ -114,15 +114,22 @@ def plain_clang(built, folder, target, *options):
     return (folder / "out").read_bytes()
 
 
+def assert_shades(code):
+    colour = np.float32([0, 1, 2, 3])
+    wanted = np.array([0.6, 0, 0.8, 0]) * np.exp(-2 * colour) + np.log(2) + 2
+    simulator.load(code)["shade"](1, 1, colour, np.float32([3, 0, 4, 0]), np.float32(2))
+    np.testing.assert_allclose(colour, wanted, 1e-6)
+
+
 @pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100"])
-def test_a_kernel_becomes_a_code_object_with_the_hardwares_instructions(built, tmp_path, cpu):
+def test_a_kernel_becomes_a_code_object_with_no_call(built, tmp_path, cpu):
     need("ld.lld-22")
     for code in (
         clcforge.compile(SHADE, "amdgcn", cpu),
         plain_clang(built, tmp_path, "amdgcn", f"-mcpu={cpu}"),
     ):
-        text = disassemble(code, tmp_path)
-        assert all(each in text for each in AMD_INSTRUCTIONS) and "s_swappc" not in text
+        assert_shades(code)
+        assert "s_swappc" not in disassemble(code, tmp_path)
         assert run(need("llvm-nm-22"), "-u", tmp_path / "kernel.hsaco") == ""
         assert f"amdhsa--{cpu}" in run(need("llvm-readelf-22"), "-n", tmp_path / "kernel.hsaco")
 
@@ -132,7 +139,8 @@ def test_a_kernel_becomes_ptx_that_ptxas_accepts(built, tmp_path):
         clcforge.compile(SHADE, "nvptx64"),
         plain_clang(built, tmp_path, "nvptx64", "-march=sm_80", "--cuda-feature=+ptx78", "-S"),
     ):
-        assert b"rsqrt.approx" in ptx and b".extern" not in ptx
+        assert_shades(ptx)
+        assert b".extern" not in ptx
         assert ptxas(ptx, tmp_path).stat().st_size > 0
 
 

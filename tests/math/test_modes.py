@@ -208,8 +208,8 @@ def test_link_selects_the_layer_too():
     module = 'target triple = "amdgcn-amd-amdhsa"\ndeclare float @_Z3sinf(float)\n'
     module += "define float @f(float %x) {\n %y = call float @_Z3sinf(float %x)\n ret float %y\n}\n"
     for options in ([], [RELAXED]):
-        text = clcforge.link([module.encode()], "amdgcn", options=options, emit="asm")
-        assert (b"v_sin_f32" in text) == bool(options)
+        text = clcforge.link([module.encode()], "amdgcn", options=options, emit="ll")
+        assert (b"llvm.amdgcn.sin" in text) == bool(options)
 
 
 @pytest.mark.parametrize("target", ["amdgcn", "nvptx64", "spirv64"])
