@@ -19,13 +19,11 @@ SAMPLE = ("sin", "exp", "log", "pow", "erf", "sqrt", "fmod")
 OTHER_RULES = {
     # Powers by repeated products, and only three bits of the quotient.
     True: {f"{name}-{type_}" for name in ("pown", "remquo") for type_ in ("float", "double")},
-    # The signs of zeros, and 2.09 ulp in `atan2`.
-    False: {"log1p-double"}
-    | {
-        f"{name}-half"
-        for name in ("atan2", "cospi", "expm1", "fract", "sinh", "sinpi", "tanh", "tgamma")
-    },
+    # 2.09 ulp in `atan2`, and in `tgamma` a product that overflows where the result is tiny.
+    False: {"atan2-half", "tgamma-float"},
 }
+# ROCm gives some zeros of these the other sign.
+FREE_ZEROS = {"cospi", "expm1", "fract", "log1p", "sinh", "sinpi", "tanh", "tgamma"}
 
 
 def released(name):
@@ -82,7 +80,10 @@ def test_the_vendors_libraries_are_within_opencls_bounds(forms, gpu):
             # The 159 bits of 2 / pi that three `v_trig_preop_f64` give are too few for these.
             is_kept = ~np.isin(abs(given[0]), inputs.nearest_to_right_angles(DOUBLE))
             given = [each[is_kept] for each in given]
-        verdict = judge(function, given, harness.Runner(code, loop)(*given))
+        run = harness.Runner(code, loop)
+        if function.name in FREE_ZEROS and not clang_math.is_nvidia(gpu):
+            given = [each[run(*given)[0] != 0] for each in given]
+        verdict = judge(function, given, run(*given))
         assert verdict.holds(function.bound), f"{function}: {verdict}"
 
 
