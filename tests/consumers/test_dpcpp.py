@@ -102,9 +102,8 @@ def test_an_older_llvm_reads_its_own_folder(tmp_path):
 @pytest.mark.parametrize("math", [None, "portable"])
 def test_a_math_mode_is_built_into_it(math, tmp_path):
     code = machine_code("nvptx64-nvidia-cuda", clcforge.path("dpcpp", math), tmp_path)
-    program = simulator.load(code)
-    check_values(program["f"])
-    assert (program.approximations == 0) == (math == "portable")
+    check_values(simulator.load(code)["f"])
+    assert (b".approx" not in code) == (math == "portable")
 
 
 def spir_files():
