@@ -176,9 +176,9 @@ def test_address_spaces_and_the_atomic_sum(device):
         generic void *p = places[n];
         out[5 * n] = __ockl_is_local_addr(p);
         out[5 * n + 1] = __ockl_is_private_addr(p);
-        out[5 * n + 2] = (generic void *)__ockl_to_global(p) == p;
-        out[5 * n + 3] = (generic void *)__ockl_to_local(p) == p;
-        out[5 * n + 4] = (generic void *)__ockl_to_private(p) == p;
+        out[5 * n + 2] = __ockl_to_global(p) == p;
+        out[5 * n + 3] = __ockl_to_local(p) == p;
+        out[5 * n + 4] = __ockl_to_private(p) == p;
       } }"""
     total, out = np.zeros(1, np.float32), np.zeros((3, 5), np.int32)
     device.program(DECLARED + source)["k"](60, 10, total, out)

@@ -9,6 +9,7 @@ from clcforge.ir.module import Module
 from clcforge.linker import compatibility
 from clcforge.linker.inputs.loader import InputModule
 from clcforge.linker.job import Job
+from clcforge.passes import pointer_equality
 from clcforge.targets import NEUTRAL, Target, for_triple
 
 
@@ -35,6 +36,8 @@ def adapt(inputs: Sequence[InputModule], job: Job, backend: Backend) -> None:
         _verify(
             each, f"is SPIR that cannot move to {target.name}", f"compile it for {target.triple}"
         )
+    for each in inputs:
+        pointer_equality.run(each.module, target.spaces.generic)
 
 
 def _call_for_spirv_operands(module: Module, target: Target, defined: Collection[str]) -> None:
