@@ -17,6 +17,10 @@ def is_gpu(name: str) -> bool:
     return name.startswith(("sm_", "gfx"))
 
 
+def is_nvidia(name: str) -> bool:
+    return name.startswith("sm_")
+
+
 class Gpu(NamedTuple):
     name: str  # a CPU, and after a slash the size of its waves if that is not the usual one
 
@@ -26,7 +30,7 @@ class Gpu(NamedTuple):
 
     @property
     def target(self) -> Target:
-        return targets.NVPTX64 if self.name.startswith("sm_") else targets.AMDGCN
+        return targets.NVPTX64 if is_nvidia(self.name) else targets.AMDGCN
 
     @property
     def width(self) -> int:

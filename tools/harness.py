@@ -154,6 +154,14 @@ class GpuCode:
         self.program = simulator.load(code)
         self.digest = hashlib.sha256(code).hexdigest()
 
+    @classmethod
+    def compiled(
+        cls, loops: Iterable[Loop], gpu: str, options: Sequence[str] = (), header: str = ""
+    ) -> "GpuCode":
+        """Through our own driver."""
+        source = HALF + header + "".join(each.kernel() for each in loops)
+        return cls(gpus.Gpu(gpu).compile(source, [LANGUAGE, *options]))
+
     def run(self, loop: Loop, count: int, arrays: Sequence[Array], errors: Errors) -> None:
         whole_groups = count + -count % _GROUP
         self.program[loop.name](whole_groups, _GROUP, *arrays, np.uint32(count), errors=errors)
@@ -216,8 +224,7 @@ class Calls:
         loops = self._loops.values()
         self.code: Code | GpuCode
         if gpus.is_gpu(target):
-            source = HALF + header + "".join(each.kernel() for each in loops)
-            self.code = GpuCode(gpus.Gpu(target).compile(source, [LANGUAGE, *options]))
+            self.code = GpuCode.compiled(loops, target, options, header)
         else:
             source = header + "".join(each.source() for each in loops)
             self.code = Code.compiled(source, [each.name for each in loops], target, options)

@@ -111,7 +111,7 @@ def test_each_gives_what_its_opencl_counterpart_gives(device):
     values = np.random.default_rng(0).integers(-9, 10, 8 * 6 * 3, np.int32)
     out = np.full((len(values), len(listed), 2), np.nan)
     kernel = device.program(source)["k"]
-    offset = (0, 0, 0) if device.name.startswith("sm_") else (5, 6, 7)
+    offset = (0, 0, 0) if gpus.is_nvidia(device.name) else (5, 6, 7)
     kernel((8, 6, 3), (4, 2, 3), out, np.zeros(len(values), np.int64), values, offset=offset)
     for row, case in enumerate(listed):
         assert (out[:, row, 0] == out[:, row, 1]).all(), case

@@ -13,7 +13,7 @@ from support.devices import SimulatedGpu
 from support.linking import refusal
 from support.tools import need, ptxas
 from support.vendor import FUNCTIONS, loop_of
-from tools import simulator
+from tools import gpus, simulator
 from tools.accuracy.formats import FLOAT
 from tools.accuracy.functions import Function
 from tools.accuracy.measure import measure
@@ -72,7 +72,7 @@ def source_of(cases, device="", kernel="kernel", space="global"):
 def by_clang(cases, gpu, library, *options):
     """Its linker knows nothing of our layers."""
     source = source_of(cases, 'extern "C" __device__', 'extern "C" __global__', "")
-    if clang_math.is_nvidia(gpu):
+    if gpus.is_nvidia(gpu):
         return simulator.load(clang.cuda(need("clang-22"), source, library, gpu, *options).encode())
     return simulator.load(clang.hip_code_object(need("clang-22"), source, library, gpu, *options))
 

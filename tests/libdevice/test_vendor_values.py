@@ -393,7 +393,7 @@ def _math(call, name, type_):
 def names_on(target):
     if target == "host":
         return list(FUNCTIONS)
-    names = (each.name for each in LIBRARIES["nv" if "sm_" in target else "ocml"].exports())
+    names = (each.name for each in LIBRARIES["nv" if gpus.is_nvidia(target) else "ocml"].exports())
     return [name for name in names if "_2f16" in name or rule_of(name)[0] not in (_math, _sincospi)]
 
 

@@ -60,7 +60,7 @@ def vendor_cases():
         for gpu in (*gpus.MAIN, "sm_120", "gfx90a", "gfx1201"):
             forms = [f for f in functions.select([name]) if clang_math.export_of(f, gpu)]
             forms = [f for f in forms if f.is_exact or f.form.name in builtin.spec_ulp]
-            forms = [f for f in forms if str(f) not in OTHER_RULES[clang_math.is_nvidia(gpu)]]
+            forms = [f for f in forms if str(f) not in OTHER_RULES[gpus.is_nvidia(gpu)]]
             marks = () if name in SAMPLE and gpu in gpus.MAIN else pytest.mark.slow
             if builtin.standard and forms:
                 yield pytest.param(forms, gpu, id=f"{name}-{gpu}", marks=marks)
@@ -76,12 +76,12 @@ def test_the_vendors_libraries_are_within_opencls_bounds(forms, gpu):
         function = dataclasses.replace(function, allowance=allowed)
         parts = (inputs.every_binade(function), inputs.samples(function, 4000))
         given = [np.concatenate(each) for each in zip(*parts, strict=True)]
-        if function.form is DOUBLE and not clang_math.is_nvidia(gpu):
+        if function.form is DOUBLE and not gpus.is_nvidia(gpu):
             # The 159 bits of 2 / pi that three `v_trig_preop_f64` give are too few for these.
             is_kept = ~np.isin(abs(given[0]), inputs.nearest_to_right_angles(DOUBLE))
             given = [each[is_kept] for each in given]
         run = harness.Runner(code, loop)
-        if function.name in FREE_ZEROS and not clang_math.is_nvidia(gpu):
+        if function.name in FREE_ZEROS and not gpus.is_nvidia(gpu):
             given = [each[run(*given)[0] != 0] for each in given]
         verdict = judge(function, given, run(*given))
         assert verdict.holds(function.bound), f"{function}: {verdict}"

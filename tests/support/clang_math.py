@@ -11,6 +11,7 @@ from support.vendor import LIBRARIES
 from tools import harness
 from tools.accuracy.functions import arguments_of, results_of
 from tools.consumers import clang
+from tools.gpus import is_nvidia
 
 _PRELUDE = """
 #define generic
@@ -25,10 +26,6 @@ typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
 """
-
-
-def is_nvidia(gpu):
-    return gpu.startswith("sm_")
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from support.tools import missing, need, run
-from tools import simulator
+from tools import gpus, simulator
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 BITCODE = "amdgcn/bitcode"
@@ -31,7 +31,7 @@ def left_over(listing):
 
 def loaded(listing, cpu):
     """A program of the simulator, from PTX or AMD's assembly."""
-    if cpu.startswith("sm_"):
+    if gpus.is_nvidia(cpu):
         return simulator.load(listing.encode())
     command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", f"-mcpu={cpu}", "-x", "assembler"]
     with tempfile.TemporaryDirectory() as folder:

@@ -29,9 +29,7 @@ _CUDA_ULP = {
 def compiled(
     functions: Sequence[Function], gpu: str, widths: Sequence[int] = (1,)
 ) -> harness.GpuCode:
-    """Through our own driver."""
-    source = "".join(loops.loop(each, width).kernel() for each in functions for width in widths)
-    return harness.GpuCode(Gpu(gpu).compile(harness.HALF + source, [harness.LANGUAGE]))
+    return harness.GpuCode.compiled((loops.loop(f, n) for f in functions for n in widths), gpu)
 
 
 def over_approximations(function: Function, gpu: str) -> Function:

@@ -102,9 +102,11 @@ class Symbol:
         return not self.is_function and headers.qualifiers(self._text)[-1] in ("alias", "ifunc")
 
     @property
-    def holds_plain_numbers(self) -> bool:
-        """Whether it is a variable of C's number types, alone or in arrays, with no expression."""
-        return not self.is_function and headers.holds_plain_numbers(self._text)
+    def has_layout(self) -> bool:
+        """Whether it is a program's variable of more than C's numbers, alone or in arrays."""
+        if self.is_function or self.is_alias or self.name.startswith("llvm."):
+            return False
+        return not headers.holds_plain_numbers(self._text)
 
     @property
     def is_large_table(self) -> bool:

@@ -29,7 +29,7 @@ def keep(module: Module, narrowed: Collection[int] = (), *, null: int = 0, is_sp
     for function in module.edit(module.functions()):
         words.rewrite(function)
     for symbol in module.variables():
-        if not (symbol.holds_plain_numbers or symbol.is_alias or symbol.name.startswith("llvm.")):
+        if symbol.has_layout:
             variable = symbol.parse_variable()
             variable.value_type = words.type(variable.value_type)
             if variable.initialiser:

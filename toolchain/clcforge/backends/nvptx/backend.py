@@ -116,11 +116,7 @@ def _may_change_a_nan(operation: str, type_: types.Type) -> bool:
 
 
 def _with_layout(module: Module) -> list[Symbol]:
-    return [
-        each
-        for each in module.variables()
-        if not (each.holds_plain_numbers or each.is_alias or each.name.startswith("llvm."))
-    ]
+    return [each for each in module.variables() if each.has_layout]
 
 
 def _check_names(module: Module) -> None:
