@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These edit or clean a checkout, so they get one of their own.
 CHECKOUTS = {
     "building.md": checkouts.small_copy,
-    "adding-a-builtin.md": checkouts.small_copy,
+    "adding-a-builtin.md": checkouts.small_copy_with_tools,
     "adding-a-target.md": checkouts.built_copy,
 }
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
@@ -27,7 +27,9 @@ _FILE_NAME = re.compile(r"(?://|#|\{#|;) (?:at the end of )?([\w./-]+\.\w+)(?: #
 # `.ci/run` runs the README's set-up and test lines itself.
 _RUN_BY_CI = re.compile(r"^.*\.venv/bin/.*\n", re.MULTILINE)
 # These take many minutes, so here they only show that they take their arguments.
-_LONG = re.compile(r"^(.*python -m (?:bench|tools)\.[^#\n]*)", re.MULTILINE)
+# Those for the function that a page adds are quick, and run.
+_QUICK = r"tools\.(?:fit|accuracy measure) exp2m1"
+_LONG = re.compile(rf"^(.*python -m (?!{_QUICK})(?:bench|tools)\.[^#\n]*)", re.MULTILINE)
 # The tests that a page names only have to exist. Status 5 says that a marker selects none here.
 _PYTEST = f"""#!/bin/sh
 cd {shlex.quote(str(ROOT))}

@@ -4,8 +4,6 @@ Remez's exchange runs on a fixed grid. Then the coefficients are rounded in turn
 lowest first, and those that remain absorb each rounding error by least squares.
 """
 
-import ast
-import contextlib
 import itertools
 import operator
 from collections.abc import Callable, Sequence
@@ -15,7 +13,8 @@ from typing import Any, NamedTuple
 import gmpy2
 from gmpy2 import mpfr
 
-from tools import special_functions
+from clcforge import Error
+from tools.expressions import evaluate, in_mpfr
 
 Real = Any  # gmpy2.mpfr
 Function = Callable[[Real], Real]
@@ -24,14 +23,6 @@ _PRECISION = 400
 _POINTS_PER_TERM = 48
 _POINTS_PER_TERM_OF_A_PIECE = 8
 _MOST_EXCHANGES = 50
-_OPERATORS: dict[type[ast.AST], Callable[..., Real]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
-    ast.Pow: operator.pow,
-    ast.USub: operator.neg,
-}
 
 
 class FitError(Exception):
@@ -44,34 +35,15 @@ class Fit(NamedTuple):
 
 
 def parse(expression: str) -> Function:
-    """An expression in `x`, in Sollya's notation, with `pi` and MPFR's or our special functions."""
-    text = expression.replace("^", "**").strip()
+    """An expression in `x`. The function takes None where `x` has no meaning."""
 
-    def value(node: ast.AST, x: Real) -> Real:
-        match node:
-            case ast.Constant(int() | float()):
-                return mpfr(ast.unparse(node))  # as a decimal, not as the nearest double
-            case ast.Name("x") if x is not None:
-                return x
-            case ast.Name("pi"):
-                return gmpy2.const_pi()
-            case ast.UnaryOp(sign, operand) if type(sign) in _OPERATORS:
-                return _OPERATORS[type(sign)](value(operand, x))
-            case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
-                return _OPERATORS[type(sign)](value(left, x), value(right, x))
-            case ast.Call(ast.Name(name), [argument], []) if name in special_functions.BY_NAME:
-                return special_functions.BY_NAME[name](value(argument, x))
-            case ast.Call(ast.Name(name), arguments, []) if hasattr(gmpy2.get_context(), name):
-                values = [value(each, x) for each in arguments]
-                with contextlib.suppress(TypeError):  # the wrong number of arguments
-                    return getattr(gmpy2.get_context(), name)(*values)
-        raise FitError(f"cannot evaluate '{ast.unparse(node)}' in '{expression}'")
+    def value(x: Real) -> Real:
+        try:
+            return evaluate(expression, in_mpfr, **({} if x is None else {"x": x}))
+        except Error as failure:
+            raise FitError(str(failure)) from None
 
-    try:
-        tree = ast.parse(text, mode="eval").body
-    except SyntaxError:
-        raise FitError(f"'{expression}' is not an expression") from None
-    return lambda x: value(tree, x)
+    return value
 
 
 def fit(

@@ -4,41 +4,28 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clcforge import Error
+from clcforge import Error, catalog
+from clcforge.catalog.math.record import MathFunction, records
 from tools.accuracy.formats import Array
-from tools.accuracy.functions import NORMS, WAVES, Function, arguments_of, results_of
+from tools.accuracy.functions import Function, arguments_of, results_of
 
 OURS = "clcforge"
 CALLED = "clcforge, called"  # on the host, in the same way as its peers
 TYPES = ("float", "double")
 
-_ORDINARY = (-10.0, 10.0)
-_POSITIVE = (0.001, 1000.0)
-_UNIT = (-1.0, 1.0)
+# The order of the tables' rows: by chapter, and then these few.
+_ROWS = ["math.trigonometric", "math.exponential", "math.hyperbolic", "math.special"]
+_ROWS += ["pow", "cbrt", "hypot", "fmod", "rsqrt", "tgamma"]
 
-# The range of each argument. Values are uniform in it.
-RANGES: dict[str, tuple[tuple[float, float], ...]] = {
-    **dict.fromkeys(("sin", "cos", "tan"), (_ORDINARY,)),
-    **dict.fromkeys(("asin", "acos"), (_UNIT,)),
-    "atan": (_ORDINARY,),
-    "atan2": (_ORDINARY, _ORDINARY),
-    **dict.fromkeys(("exp", "exp2", "exp10", "expm1"), (_ORDINARY,)),
-    **dict.fromkeys(("log", "log2", "log10", "log1p"), (_POSITIVE,)),
-    **dict.fromkeys(("sinh", "cosh", "tanh", "asinh"), (_ORDINARY,)),
-    "acosh": ((1.0, 1000.0),),
-    "atanh": (_UNIT,),
-    **dict.fromkeys(("erf", "erfc"), ((-5.0, 5.0),)),
-    "pow": (_POSITIVE, _ORDINARY),
-    "cbrt": ((-1000.0, 1000.0),),
-    "hypot": (_ORDINARY, _ORDINARY),
-    "fmod": ((-1000.0, 1000.0), _ORDINARY),
-    "rsqrt": (_POSITIVE,),
-    "tgamma": (_ORDINARY,),
-}
-EXTENDED = [
-    *("erfinv", "erfcinv", "erfcx", "normcdf", "normcdfinv", "rcbrt"),
-    *(*NORMS, *WAVES, "i0", "i1"),
-]
+
+def _row(record: MathFunction) -> int:
+    keys = (record.name, catalog.chapter_of(record.name))
+    return next((_ROWS.index(key) for key in keys if key in _ROWS), len(_ROWS))
+
+
+_TIMED = sorted((each for each in records() if each.timed), key=_row)
+RANGES = {each.name: each.timed for each in _TIMED if each.standard}
+EXTENDED = [each.name for each in _TIMED if not each.standard]
 
 
 @dataclass(frozen=True)
@@ -60,6 +47,6 @@ def arity(function: Function) -> int:
 
 
 def arguments(function: Function, count: int) -> list[Array]:
-    ranges = RANGES.get(function.name, [(0.0, 1.0)] * arity(function))
+    ranges = function.builtin.timed or [(0.0, 1.0)] * arity(function)
     random = np.random.default_rng(0)
     return [function.form.array(random.uniform(low, high, count)) for low, high in ranges]

@@ -25,12 +25,6 @@ _ROCM_LIBRARIES = """
     ocml oclc_daz_opt_off oclc_finite_only_off oclc_unsafe_math_off oclc_correctly_rounded_sqrt_off
     oclc_wavefrontsize64_on oclc_isa_version_90a oclc_abi_version_600
 """
-# Where a vendor's name is not ours.
-_IN_OCML = {
-    **{"normcdf": "ncdf", "normcdfinv": "ncdfinv"},
-    **{f"{r}norm{n}d": f"{r}len{n}" for r in ("", "r") for n in (3, 4)},
-}
-_IN_LIBDEVICE = {"i0": "cyl_bessel_i0", "i1": "cyl_bessel_i1"}
 _AMD_INSTRUCTION = re.compile(r"^\t(?:s|v|ds|flat|global|scratch|buffer)_\w+", re.MULTILINE)
 _SASS_BYTES = 16
 _SASS_NOP = 0x918  # in an instruction's low 12 bits
@@ -82,7 +76,7 @@ def amdgcn(function: Function, with_peers: bool, options: Sequence[str] = ()) ->
     if with_peers:
         flags = [f"--target={AMDGCN.triple}", f"-mcpu={AMD_CPU}"]
         flags += ["-mllvm", "-amdgpu-internalize-symbols"]  # or clang's copy of the kernel counts
-        symbol = f"__ocml_{_IN_OCML.get(function.name, function.name)}_f{function.form.bits}"
+        symbol = f"__ocml_{function.builtin.name_in('ocml')}_f{function.form.bits}"
         rocm = [peers.rocm(name) for name in _ROCM_LIBRARIES.split()]
         listings["OCML"] = with_peer(_calling_vendor(kernel, function, symbol), flags, rocm)
         if function.builtin.standard:
@@ -116,7 +110,7 @@ def ptx(
     listings = {OURS: clcforge.compile(source, NVPTX64.name, cpu, options=options).decode()}
     if with_peers:
         flags = [f"--target={NVPTX64.triple}", f"-march={cpu}", "--cuda-feature=+ptx88", "-w"]
-        name = _IN_LIBDEVICE.get(function.name, function.name)
+        name = function.builtin.name_in("nv")
         symbol = f"__nv_{name}{'f' if function.form.bits == 32 else ''}"
         vendor = _calling_vendor(kernel, function, symbol)
         libdevice = peers.cuda("nvvm/libdevice/libdevice.10.bc")

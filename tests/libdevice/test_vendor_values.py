@@ -359,7 +359,10 @@ def _norm_of_array(call, reciprocal, suffix):
     assert_same(got, 1 / want if reciprocal else want)
 
 
-@rule(r"__ocml_(erfc?inv|erfcx|ncdf(?:inv)?|rcbrt|[jyi][01]|rhypot|r?len[34])_2?f16")
+EXTENDED = [each.name_in("ocml") for each in functions.builtins().values() if not each.standard]
+
+
+@rule(rf"__ocml_({'|'.join(filter(None, EXTENDED))})_2?f16")
 def _half_through_float(call, name):
     """The core has no half form of these, and so the sweep's rules have none."""
     count, name = len(call.dtypes), BUILTINS.get(name, name)

@@ -12,7 +12,6 @@ from tools.accuracy import functions, inputs, loops
 from tools.accuracy.formats import FORMATS, same_bits, shown
 from tools.accuracy.functions import Function, arguments_of
 from tools.accuracy.measure import measure
-from tools.accuracy.references import REFERENCES
 from tools.harness import Calls
 
 SAMPLES = 60_000
@@ -127,7 +126,3 @@ def test_faults_of_other_libraries(builtin):
         results = loop(function)(*given)
         bits = [r.view(function.form.unsigned) if r.dtype.kind == "f" else r for r in results]
         assert [each.item() for each in bits] == expected
-
-
-def test_the_catalogue_has_every_builtin_that_has_a_reference():
-    assert functions.builtins().keys() == REFERENCES.keys()

@@ -68,6 +68,12 @@ def small_copy(folder):
     return folder
 
 
+def small_copy_with_tools(folder):
+    """The tools write beside themselves, so a test that runs them needs its own."""
+    shutil.copytree(ROOT / "tools", small_copy(folder) / "tools", ignore=_IGNORED)
+    return folder
+
+
 def as_installed(checkout):
     """Rearranges a copy as a wheel is laid out, and gives the folder to import from."""
     sources = checkout / "toolchain/clcforge/sources"

@@ -32,6 +32,8 @@ _SWEEP = ctypes.CFUNCTYPE(
 def _reference_source(number: int, rule: Rule) -> str:
     applied = ""
     if rule.function:
+        if not hasattr(libm.library(), rule.function):
+            raise Error(f"C has no {rule.function}: write it out in {float_rules.__name__}")
         vector = native.libmvec_function(rule.function, 64)
         type_, step = ("Vector", "LANES") if vector else ("double", "1")
         address = vector or ctypes.cast(libm.library()[rule.function], ctypes.c_void_p).value
@@ -99,8 +101,6 @@ def applies(function: Function) -> bool:
 
 
 def sweep(function: Function, loop: Runner, ranges: Iterable[Range] = EVERYTHING) -> Verdict:
-    if function.name not in float_rules.RULES:
-        raise Error(f"{function.name} has no reference: add one to {float_rules.__name__}")
     dtype = DTYPES[arguments_of(function.signature())[0].scalar]
 
     def decide(close: Array, worst: Array) -> Verdict:

@@ -3,20 +3,20 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from clcforge import Error, catalog
-from clcforge.catalog.model import Builtin, Signature
+from clcforge import Error
+from clcforge.catalog.math.record import MathFunction, records
+from clcforge.catalog.model import Signature
 from clcforge.catalog.types import Pointer, Type
 from clcforge.errors import unknown
-from tools.accuracy.formats import FORMATS, Array, Format
+from tools.accuracy.formats import DOUBLE, FORMATS, Array, Format
+from tools.expressions import evaluate, in_arrays
 
 SIGN_OF_ZERO_IS_FREE = ("fmin", "fmax", "minmag", "maxmag")  # when both arguments are zero
-NORMS = ("rhypot", "norm3d", "norm4d", "rnorm3d", "rnorm4d")
-OF_ANY_ORDER = ("jn", "yn")
-WAVES = ("j0", "j1", "y0", "y1")
-WAVES_FROM = 12  # where their bound becomes absolute
+OF_ANY_ORDER = tuple(each.name for each in records() if each.hard_inputs == "orders")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Function:
         return f"{self.name}-{self.form.name}"
 
     @property
-    def builtin(self) -> Builtin:
+    def builtin(self) -> MathFunction:
         return builtins()[self.name]
 
     @property
@@ -59,14 +59,11 @@ class Function:
 
     def ulp_floor(self, arguments: Sequence[Array | float]) -> Array | float:
         """Results smaller than this are measured in its ulp, which makes the bound absolute."""
-        x = arguments[-1]
-        if self.name in WAVES:
-            size = np.abs(x, dtype=np.float64)
-            return np.where(size >= WAVES_FROM, np.fmax(size, 1) ** -0.5, 0)
-        if self.name in OF_ANY_ORDER:
-            size = np.abs(x, dtype=np.float64)
-            return np.where(size >= np.fmax(arguments[0], 0.5), np.fmax(size, 1) ** (-1 / 3), 0)
-        return (x < 0) * 1.0 if self.name in ("lgamma", "lgamma_r") else 0.0
+        if not (floor := self.builtin.ulp_floor.get(self.form.name)):
+            return 0.0
+        with np.errstate(all="ignore"):
+            given = named(self.name, [np.asarray(each, np.float64) for each in arguments])
+            return np.asarray(evaluate(floor, functools.partial(in_arrays, DOUBLE.dtype), **given))
 
 
 def arguments_of(signature: Signature) -> list[Type]:
@@ -80,17 +77,25 @@ def results_of(signature: Signature) -> list[Type]:
 
 
 @functools.cache
-def builtins() -> Mapping[str, Builtin]:
-    """Not the primitives, the norms of arrays, or `native_*` and `half_*`, whose rules differ."""
-    found = (
-        builtin
-        for chapter in catalog.chapter_names()
-        if chapter.startswith("math.")
-        for builtin in catalog.chapter(chapter)
-        if builtin.standard or (builtin.ulp and not builtin.signatures[0].has_pointer)
-        if not builtin.name.startswith(("native_", "half_"))
-    )
-    return {builtin.name: builtin for builtin in sorted(found, key=lambda each: each.name)}
+def builtins() -> Mapping[str, MathFunction]:
+    return {each.name: each for each in sorted(records(), key=lambda each: each.name)}
+
+
+@functools.cache
+def _variables(name: str) -> list[str]:
+    reals = iter("xyzw")
+    return [
+        next(reals) if t.is_float else "n" for t in arguments_of(builtins()[name].signatures[0])
+    ]
+
+
+def named(name: str, arguments: Sequence[Any]) -> dict[str, Any]:
+    """By the names that the expressions of this builtin's record give them."""
+    return dict(zip(_variables(name), arguments, strict=True))
+
+
+def reference_of(name: str) -> str:
+    return builtins()[name].reference or f"{name}({', '.join(_variables(name))})"
 
 
 def select(names: Iterable[str] = (), types: Iterable[str] = ()) -> list[Function]:

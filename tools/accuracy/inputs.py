@@ -3,18 +3,17 @@
 import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import gmpy2
 import numpy as np
 
-from tools import special_functions
+from tools.accuracy import screens
 from tools.accuracy.formats import HALF, Array, Format
-from tools.accuracy.functions import NORMS, OF_ANY_ORDER, WAVES, WAVES_FROM, Function, arguments_of
+from tools.accuracy.functions import OF_ANY_ORDER, Function, arguments_of, reference_of
 from tools.accuracy.references import INT_MAX, INT_MIN
 
-_TRIGONOMETRIC = ("sin", "cos", "tan", "sincos")
-_POWERS = ("pow", "powr", "pown")
 _ORDERS = [INT_MIN, -1, 0, 1, 2, 3, 4, 11, 40]  # a Bessel function takes a step for each
 _INTEGERS = [0, INT_MIN, INT_MIN + 1, INT_MAX - 1, INT_MAX] + [
     sign * n for sign in (1, -1) for n in (1, 2, 3, 4, 5, 30, 127, 149, 150, 1074, 2098, 2**24 + 1)
@@ -95,52 +94,52 @@ def _special_values(function: Function, arity: int) -> Array:
 
 @functools.cache
 def _landmarks(function: Function) -> list[float]:
-    """Where a function has a zero, a pole or a turn, or its result leaves a range."""
-    form, name = function.form, function.name
-    # As powers of two: overflow, the first subnormal, rounding to zero, and the last bit of 1.
-    ranges: list[float] = [form.limit, form.limit + 1, 2 - form.limit, form.least, form.least - 1]
-    ranges += [-form.precision, -form.precision - 1, -(form.precision + 2) / 2]
+    """Magnitudes near which a function is hard: the usual ones, its record's, and its crossings."""
+    form, listed = function.form, function.builtin.marks
     marks = [0.5, math.sqrt(0.5), 1.0, math.sqrt(2), 2.0]
-    if name in ("exp", "exp2", "exp10", "expm1", "sinh", "cosh", "tanh"):
-        scale = math.log(2, {"exp2": 2, "exp10": 10}.get(name, math.e))
-        marks += [power * scale for power in (*ranges, 0.5, 1, 1.5)]
-    elif name in ("erf", "erfc"):
-        marks += [_solve(gmpy2.erfc, power, 0, 30) for power in ranges if power < 0]
-    elif name == "normcdf":
-        marks += [_solve(gmpy2.erfc, power + 1, 0, 30) * 2**0.5 for power in ranges if power < 0]
-    elif name == "erfcx":
-        marks += [10, 100, _solve(special_functions.erfcx, form.limit, 0, -30), 2.0**60]
-    elif name in ("erfinv", "erfcinv", "normcdfinv"):
-        tail = math.sqrt(1 - 2.0**-8)
-        marks += [0.25, tail, 1 - tail, 1 + tail, (1 - tail) / 2, (1 + tail) / 2]
-    elif name in ("i0", "i1"):
-        marks += [*range(3, 17), 40, _solve(special_functions.BY_NAME[name], form.limit, 2, 800)]
-    elif name in WAVES:
-        wave, starts = getattr(gmpy2, name), [start + 0.5 for start in range(20)]
-        marks += [_solve(wave, -math.inf, a, a + 1) for a in starts if wave(a) * wave(a + 1) < 0]
-        marks += [*range(3, WAVES_FROM + 1), 100, 2.0**-form.limit * 2 / math.pi]
-    elif name in ("tgamma", "lgamma", "lgamma_r"):
-        marks += [1.4616321449683622, 3, 4, 5, 8, 20, _solve(gmpy2.gamma, form.limit, 2, 200)]
-        marks += [_solve(gmpy2.gamma, -power, 2, 200) for power in ranges if power < 0]
-        marks += [_solve(gmpy2.lngamma, form.limit, 3, float(np.finfo(form.dtype).max))]
-        for pole, side in itertools.product(range(2, 12), (0, 1)):  # the zeros of lgamma
-            marks.append(-_solve(lambda x: abs(gmpy2.gamma(x)), 0, -pole - 0.5, -pole - side))
-    elif name in _TRIGONOMETRIC:
-        marks += [k * math.pi / 4 for k in range(1, 9)]
-    else:
-        marks += [0.25, 0.75, math.sqrt(2) - 1, 1.5, 10, 2.0 ** (form.limit / 2)]
-    return marks
+    marks += [0.25, 0.75, math.sqrt(2) - 1, 1.5, 10, 2.0 ** (form.limit / 2)]
+    marks += [each for each in listed if not isinstance(each, str)]
+    curves = {each for each in listed if isinstance(each, str)}
+    if [each.is_float for each in arguments_of(function.signature())] == [True]:
+        curves |= set() if function.is_exact else {reference_of(function.name)}
+    return marks + sorted({x for each in curves for x in _crossings(each, form)} - {*marks})
 
 
-def _solve(function: Callable[[float], float], power: float, start: float, end: float) -> float:
-    """Where a monotone function is 2^power, by bisection."""
-    level = gmpy2.exp2(power)
-    starts_below = function(start) < level
-    while (middle := start / 2 + end / 2) not in (start, end):
-        start, end = (
-            (middle, end) if (function(middle) < level) == starts_below else (start, middle)
-        )
-    return middle
+@functools.cache
+def _crossings(curve: str, form: Format) -> list[float]:
+    """Its zeros and poles up to 21, and where it leaves a range or meets its value at an end."""
+
+    def at(x: Array) -> Array:
+        return screens.in_wide_type(curve, form, x=form.array(x))[0]
+
+    # As powers of two: overflow, the first subnormal, rounding to zero, and the last bits of 1.
+    last_bits = [-form.precision, -form.precision - 1, -(form.precision + 2) / 2]
+    powers = [form.limit, form.limit + 1, 2 - form.limit, form.least, form.least - 1, *last_bits]
+    ends = [y for y in set(at(np.array([-math.inf, 0, math.inf]))) if 0 < abs(y) < math.inf]
+    pairs = [*itertools.product([0], powers), *itertools.product(ends, last_bits)]
+    # The factor keeps the grid off the poles at whole numbers, and takes it to the largest.
+    grid = np.ldexp(2 - 2.0 ** (1 - form.precision), np.arange(form.least, form.limit))
+    steps = np.arange(1, 85) / 4
+    tests: list[tuple[Array, Any, Any]] = [(steps, math.nan, 0)]
+    tests += [(grid, end, form.wide.type(2) ** power) for end, power in pairs]
+
+    def is_below(y: Array, end: Any, level: Any) -> Array:
+        return np.asarray(np.where(np.isnan(end), y, abs(y - end)) < level)
+
+    cells = []
+    with np.errstate(all="ignore"):
+        for (sizes, end, level), sign in itertools.product(tests, (1, -1)):
+            found = np.flatnonzero(np.diff(is_below(at(sign * sizes), end, level)))
+            # A wave crosses a level without end, so its first and last crossings stand for all.
+            for n in found if sizes is steps else {*found[:1], *found[-1:]}:
+                cells.append((sign * sizes[n], sign * sizes[n + 1], end, level))
+        low, high, *test = np.array(cells, form.wide).reshape(-1, 4).T
+        starts_below = is_below(at(low), *test)
+        for _ in range(form.precision + 2):
+            middle = low / 2 + high / 2
+            is_before = is_below(at(middle), *test) == starts_below
+            low, high = np.where(is_before, middle, low), np.where(is_before, high, middle)
+    return [abs(x) for x in form.array(high).tolist()]
 
 
 @functools.cache
@@ -202,13 +201,13 @@ class _Draw:
             self.binades(-4, 4, share),
             self.uniform(1, share),
             self.uniform(self.random.choice([2, 4, 10], share), share),
-            self.uniform(self.random.choice(marks, share), share),
+            self.uniform(self.random.choice(marks[marks > 2**-12], share), share),
             self.near(marks, share) * self.signs(share),
             self.nudged(np.rint(self.binades(0, 10, share)) / self.random.choice([1, 2, 4], share)),
             self.subnormals(share // 4),
             self.near(2.0 ** np.arange(form.least, form.limit), share) * self.signs(share),
         ]
-        if self.function.name in _TRIGONOMETRIC:
+        if self.function.builtin.hard_inputs == "angles":
             hardest = nearest_to_right_angles(form)
             multiples = np.rint(self.binades(0, 34, share)) * np.arccos(np.longdouble(0))
             parts += [multiples, self.random.choice(hardest, share) * self.signs(share)]
@@ -222,7 +221,7 @@ class _Draw:
 
 def _related(draw: _Draw, count: int) -> Iterator[tuple[Array, ...]]:
     types = arguments_of(draw.function.signature())
-    if draw.function.name in NORMS:
+    if draw.function.builtin.hard_inputs == "sides":
         return _sides(draw, count, len(types))
     if draw.function.name in OF_ANY_ORDER:
         return _with_order(draw, count)
@@ -258,7 +257,7 @@ def _with_order(draw: _Draw, count: int) -> Iterator[tuple[Array, Array]]:
 def _pairs(draw: _Draw, count: int) -> Iterator[tuple[Array, Array]]:
     form = draw.form
     yield draw.mixed(count), draw.mixed(count)
-    if draw.function.name in _POWERS:
+    if draw.function.builtin.hard_inputs == "powers":
         for x in (draw.patterns(count), draw.near([1], count), draw.binades(-1, 1, count)):
             yield abs(x), draw.exponents_for(x)
         x = draw.binades(-6, 6, count)

@@ -1,4 +1,4 @@
-"""The true value of every math builtin.
+"""The true value of every math builtin: the reference of its record, in MPFR.
 
 MPFR follows C99's Annex F for special arguments. What OpenCL C's "Edge Case Behavior" adds or
 changes is written out here, and so is what the CUDA Math API says of the functions that both
@@ -8,16 +8,13 @@ lack. A reference gives one value for each result, not yet rounded.
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import gmpy2
 from gmpy2 import copy_sign, is_finite, is_infinite, is_nan, is_signed, mpfr
 
-from tools import special_functions
 from tools.accuracy.formats import Format, Number
-from tools.accuracy.functions import NORMS, OF_ANY_ORDER
-
-Reference = Callable[..., Any]  # of the format and the arguments
+from tools.accuracy.functions import builtins, named, reference_of
+from tools.expressions import Operation, evaluate, in_mpfr
 
 INT_MIN, INT_MAX = -(2**31), 2**31 - 1
 QUOTIENT_MODULUS = 128  # `remquo` gives the sign and the low seven bits
@@ -28,14 +25,6 @@ _NAN, _INF, _ZERO, _ONE = mpfr("nan"), mpfr("inf"), mpfr(0), mpfr(1)
 
 class AnyOf(tuple[Number, ...]):
     """A result for which the specification leaves a choice. Empty if it leaves it open."""
-
-
-def _plain(function: Callable[..., Any]) -> Reference:
-    return lambda _, *arguments: function(*arguments)
-
-
-def _over_pi(function: Callable[..., Number]) -> Reference:
-    return lambda _, *arguments: function(*arguments) / gmpy2.const_pi()
 
 
 def _sinpi(x: Number) -> Number:
@@ -86,8 +75,8 @@ def _fdim(x: Number, y: Number) -> Number:
     return _ZERO if x <= y else _fma(x, _ONE, -y)
 
 
-def _either_zero(function: Callable[[Number, Number], Number]) -> Reference:
-    return lambda _, x, y: AnyOf([x, y]) if x == 0 and y == 0 else function(x, y)
+def _either_zero(function: Callable[[Number, Number], Number]) -> Operation:
+    return lambda x, y: AnyOf([x, y]) if x == 0 and y == 0 else function(x, y)
 
 
 def _maxmag(x: Number, y: Number) -> Number:
@@ -149,10 +138,6 @@ def _remquo(x: Number, y: Number) -> tuple[Number, int]:
     return rest, abs(quotient) % QUOTIENT_MODULUS * (-1 if quotient < 0 else 1)
 
 
-def _norm(*sides: Number) -> Number:
-    return functools.reduce(gmpy2.hypot, sides)
-
-
 def _jn(n: int, x: Number) -> Number:
     if n < 0:
         return _NAN
@@ -160,74 +145,57 @@ def _jn(n: int, x: Number) -> Number:
     return -value if n % 2 and is_signed(x) else value
 
 
-def _modified_bessel(function: Callable[[Number], Number]) -> Reference:
-    """Far past any format's overflow, one argument is as good as another."""
-    return lambda _, x: x if is_nan(x) else function(copy_sign(min(abs(x), mpfr(800)), x))
-
-
-_AS_IN_MPFR = """
-    acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fmod hypot
-    j0 log log10 log1p log2 remainder rint sin sinh sqrt tan tanh y0 y1
-"""
-
-REFERENCES: dict[str, Reference] = {
-    **{name: _plain(getattr(gmpy2, name)) for name in _AS_IN_MPFR.split()},
-    **{f"{n}pi": _over_pi(getattr(gmpy2, n)) for n in ("acos", "asin", "atan", "atan2")},
-    **{n: _plain(special_functions.BY_NAME[n]) for n in ("erfcinv", "erfcx", "erfinv")},
-    **{n: _modified_bessel(special_functions.BY_NAME[n]) for n in ("i0", "i1")},
-    **dict.fromkeys(("norm3d", "norm4d"), _plain(_norm)),
-    **dict.fromkeys(("rhypot", "rnorm3d", "rnorm4d"), lambda _, *sides: 1 / _norm(*sides)),
-    "ceil": _plain(gmpy2.rint_ceil),
-    "copysign": _plain(copy_sign),
-    "cospi": _plain(_cospi),
-    "fabs": _plain(abs),
-    "fdim": _plain(_fdim),
-    "floor": _plain(gmpy2.rint_floor),
-    "fma": _plain(_fma),
+# Where MPFR has no function of the name, or one with other rules.
+_WRITTEN_OUT: dict[str, Operation] = {
+    **{name: getattr(gmpy2, f"rint_{name}") for name in ("ceil", "floor", "round", "trunc")},
+    "copysign": copy_sign,
+    "cospi": _cospi,
+    "fabs": abs,
+    "fdim": _fdim,
+    "fma": _fma,
     "fmax": _either_zero(gmpy2.maxnum),
     "fmin": _either_zero(gmpy2.minnum),
-    "fract": _fract,
-    "frexp": _plain(_frexp),
-    "ilogb": _plain(_ilogb),
-    "j1": lambda _, x: _jn(1, x),
-    "jn": _plain(_jn),
-    "ldexp": _plain(_ldexp),
-    "lgamma": lambda _, x: _lgamma_r(x)[0],
-    "lgamma_r": _plain(_lgamma_r),
-    "logb": _plain(_logb),
-    "mad": _mad,
+    "frexp": _frexp,
+    "ilogb": _ilogb,
+    "j1": lambda x: _jn(1, x),
+    "jn": _jn,
+    "ldexp": _ldexp,
+    "lgamma": lambda x: _lgamma_r(x)[0],
+    "lgamma_r": _lgamma_r,
+    "logb": _logb,
     "maxmag": _either_zero(_maxmag),
     "minmag": _either_zero(_minmag),
-    "modf": _plain(_modf),
-    "nan": lambda _, code: _NAN,
-    "nextafter": _nextafter,
-    "normcdf": lambda _, x: gmpy2.erfc(-x / gmpy2.sqrt(2)) / 2,
-    "normcdfinv": lambda _, p: 0 - gmpy2.sqrt(2) * special_functions.erfcinv(2 * p),
-    "pow": _plain(pow),
-    "pown": lambda _, x, n: x ** mpfr(n),
-    "powr": _plain(_powr),
-    "rcbrt": lambda _, x: 1 / gmpy2.cbrt(x),
-    "remquo": _plain(_remquo),
-    "rootn": _plain(_rootn),
-    "round": _plain(gmpy2.rint_round),
-    "rsqrt": lambda _, x: 1 / gmpy2.sqrt(x),  # MPFR's own gives +infinity for -0
-    "sincos": _plain(gmpy2.sin_cos),
-    "sinpi": _plain(_sinpi),
-    "tanpi": lambda _, x: _sinpi(x) / _cospi(x),
-    "tgamma": _plain(gmpy2.gamma),
-    "trunc": _plain(gmpy2.rint_trunc),
-    "yn": lambda _, n, x: _NAN if n < 0 else gmpy2.yn(n, x),
+    "modf": _modf,
+    "nan": lambda code: _NAN,
+    "pow": lambda x, y: x ** mpfr(y),
+    "powr": _powr,
+    "remquo": _remquo,
+    "rootn": _rootn,
+    "sincos": gmpy2.sin_cos,
+    "sinpi": _sinpi,
+    "tanpi": lambda x: _sinpi(x) / _cospi(x),
+    "tgamma": gmpy2.gamma,
+    "yn": lambda n, x: _NAN if n < 0 else gmpy2.yn(n, x),
 }
+_OF_A_FORMAT: dict[str, Operation] = {"fract": _fract, "mad": _mad, "nextafter": _nextafter}
 
-# Functions for which no rule names the value at zero.
-_ORDINARY_AT_ZERO = ("acos", "acospi", "erfc", *NORMS, *OF_ANY_ORDER)
+
+def in_context(name: str, form: Format, arguments: Sequence[float | int]) -> tuple[Number, ...]:
+    """The true values at the precision of the current context."""
+
+    def engine(called: str) -> Operation | None:
+        if called in _OF_A_FORMAT:
+            return functools.partial(_OF_A_FORMAT[called], form)
+        return _WRITTEN_OUT.get(called) or in_mpfr(called)
+
+    numbers = [each if isinstance(each, int) else _exactly(each) for each in arguments]
+    values = evaluate(reference_of(name), engine, **named(name, numbers))
+    return values if type(values) is tuple else (values,)
 
 
 def true_values(name: str, form: Format, arguments: Sequence[float | int]) -> tuple[Number, ...]:
     with gmpy2.context(precision=2 * form.precision + _GUARD_BITS):
-        numbers = [each if isinstance(each, int) else _exactly(each) for each in arguments]
-        values = REFERENCES[name](form, *numbers)
-    return values if type(values) is tuple else (values,)
+        return in_context(name, form, arguments)
 
 
 def _exactly(value: float) -> Number:
@@ -242,5 +210,5 @@ def is_prescribed(name: str, arguments: Sequence[float | int]) -> bool:
     """
     if name in ("pow", "powr") and arguments[0] == 1:
         return True
-    has_zero = 0 in arguments and name not in _ORDINARY_AT_ZERO
+    has_zero = 0 in arguments and builtins()[name].exact_at_zero
     return has_zero or not all(map(math.isfinite, arguments))

@@ -3,25 +3,20 @@
 A screen only chooses what MPFR looks at. Where it is wrong, it raises a false alarm.
 """
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from tools.accuracy import libm
 from tools.accuracy.formats import HALF, Array, Format
+from tools.accuracy.functions import named, reference_of
 from tools.accuracy.references import INT_MAX, INT_MIN, QUOTIENT_MODULUS
-
-Screen = Callable[..., Any]
+from tools.expressions import Operation, evaluate, in_arrays
 
 
 def _pi(like: Array) -> Any:
     return np.arccos(like.dtype.type(-1))
-
-
-def _over_pi(function: Screen) -> Screen:
-    return lambda *arguments: function(*arguments) / _pi(arguments[0])
 
 
 def _parity(whole: Array) -> Array:
@@ -67,7 +62,7 @@ def _remquo(x: Array, y: Array) -> tuple[Array, Array]:
     return rest, np.fmod(np.nan_to_num(low), QUOTIENT_MODULUS)
 
 
-def _by_magnitude(beats: Screen, tie: Screen) -> Screen:
+def _by_magnitude(beats: Operation, tie: Operation) -> Operation:
     return lambda x, y: np.where(
         beats(abs(x), abs(y)), x, np.where(beats(abs(y), abs(x)), y, tie(x, y))
     )
@@ -85,93 +80,30 @@ def _fma(*arguments: Array) -> Array:
     return libm.call("fma", *arguments)
 
 
-def _erfcx(x: Array) -> Array:
-    # The square in two parts, of which the first is exact.
-    high = np.clip(x, -200, 200).astype(np.float32).astype(x.dtype)
-    near = np.exp(high * high) * np.exp((x - high) * (x + high)) * libm.call("erfc", x)
-    series = np.ones_like(x)
-    for k in range(10, 0, -1):
-        series = 1 + series * (0.5 - k) / (x * x)
-    return np.where(x > 25, series / (x * np.sqrt(_pi(x))), np.where(x < -200, np.inf, near))
-
-
-def _inverse_erf(y: Array, complement: Array) -> Array:
-    """By Newton's method: on erf in the middle, and on the logarithm of erfc = 1 - |y| outside."""
-    is_middle, level = abs(y) < 0.5, np.log(complement)
-    x = np.where(is_middle, abs(y), np.sqrt(-level))
-    for _ in range(6):
-        erfc = libm.call("erfc", x)
-        miss = np.where(is_middle, abs(y) - libm.call("erf", x), (np.log(erfc) - level) * erfc)
-        x = x + miss * np.exp(x * x) * np.sqrt(_pi(x)) / 2
-    return np.asarray(np.copysign(np.where(complement == 0, np.inf, x), y))
-
-
-def _modified_bessel(order: int, x: Array) -> Any:
-    """The power series up to 30, and the asymptotic one from there."""
-    a = np.minimum(abs(x), 800)
-    near = far = np.ones_like(x)
-    for k in range(56, 0, -1):
-        near = 1 + near * a * a / (4 * k * (k + order))
-        far = 1 + far * ((2 * k - 1) ** 2 - 4 * order) / (8 * k * a)
-    size = np.where(a < 30, near * (a / 2) ** order, far * np.exp(a) / np.sqrt(2 * _pi(x) * a))
-    return np.copysign(size, x) if order else size
-
-
-def _of_any_order(name: str) -> Screen:
+def _of_any_order(name: str) -> Operation:
     return lambda n, x: np.where(n < 0, np.nan, libm.call(name, np.maximum(n, 0), x))
 
 
-def _norm(*sides: Array) -> Array:
-    return functools.reduce(np.hypot, sides)
-
-
-_AS_IN_NUMPY = """
-    cbrt ceil copysign cos cosh exp exp2 expm1 fabs floor fmax fmin fmod hypot ldexp log log10 log1p
-    log2 modf rint sin sinh tan tanh trunc
-"""
-_AS_IN_LIBM = "erf erfc exp10 j0 j1 lgamma logb remainder round tgamma y0 y1"
-_INVERSES = {
-    f"a{name}": getattr(np, f"arc{name}")
-    for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")
-}
-
-_IN_WIDE_TYPE: dict[str, Screen] = {
-    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
-    **{name: functools.partial(libm.call, name) for name in _AS_IN_LIBM.split()},
-    **_INVERSES,
-    **{f"{name}pi": _over_pi(_INVERSES[name]) for name in ("acos", "asin", "atan", "atan2")},
-    **{f"i{order}": functools.partial(_modified_bessel, order) for order in (0, 1)},
+# Where NumPy and the C library have no function of the name, or one with other rules.
+_IN_WIDE_TYPE: dict[str, Operation] = {
     **{name: _of_any_order(name) for name in ("jn", "yn")},
-    **dict.fromkeys(("norm3d", "norm4d"), _norm),
-    **dict.fromkeys(("rhypot", "rnorm3d", "rnorm4d"), lambda *sides: 1 / _norm(*sides)),
     "cospi": _cospi,
-    "erfcinv": lambda x: _inverse_erf(1 - x, np.minimum(x, 2 - x)),
-    "erfcx": _erfcx,
-    "erfinv": lambda y: _inverse_erf(y, 1 - abs(y)),
     "frexp": lambda x: (np.frexp(x)[0], np.where(np.isfinite(x), np.frexp(x)[1], 0)),
     "ilogb": _ilogb,
     "lgamma_r": _lgamma_r,
     "maxmag": _by_magnitude(np.greater, np.fmax),
     "minmag": _by_magnitude(np.less, np.fmin),
     "nan": lambda code: np.full(code.shape, np.nan),
-    "normcdf": lambda x: libm.call("erfc", -x / np.sqrt(x.dtype.type(2))) / 2,
-    "normcdfinv": lambda p: (
-        np.sqrt(p.dtype.type(2)) * _inverse_erf(2 * p - 1, 2 * np.minimum(p, 1 - p))
-    ),
-    "pow": np.power,
-    "pown": lambda x, n: np.power(x, n.astype(x.dtype)),
     "powr": _powr,
-    "rcbrt": lambda x: 1 / np.cbrt(x),
     "remquo": _remquo,
     "rootn": _rootn,
-    "rsqrt": lambda x: 1 / np.sqrt(x),
     "sincos": lambda x: (np.sin(x), np.cos(x)),
     "sinpi": _sinpi,
     "tanpi": lambda x: _sinpi(x) / _cospi(x),
 }
 
 # Correctly rounded functions, where a wider type would round twice.
-_IN_OWN_TYPE: dict[str, Screen] = {
+_IN_OWN_TYPE: dict[str, Operation] = {
     "fdim": lambda x, y: np.where(x <= y, 0, x - y),
     "fma": _fma,
     "fract": _fract,
@@ -181,15 +113,25 @@ _IN_OWN_TYPE: dict[str, Screen] = {
 }
 
 
+def in_wide_type(expression: str, form: Format, **arguments: Array) -> list[Array]:
+    def engine(called: str) -> Operation | None:
+        return _IN_WIDE_TYPE.get(called) or in_arrays(form.wide, called)
+
+    with np.errstate(all="ignore"):
+        wide = {n: a.astype(form.wide) if a.dtype.kind == "f" else a for n, a in arguments.items()}
+        return _widened(form, evaluate(expression, engine, **wide))
+
+
 def screen(name: str, form: Format, arguments: Sequence[Array]) -> list[Array]:
     """Each result, in the format's wide type."""
+    if name not in _IN_OWN_TYPE:
+        return in_wide_type(reference_of(name), form, **named(name, arguments))
     with np.errstate(all="ignore"):
-        if name in _IN_OWN_TYPE:
-            values = _IN_OWN_TYPE[name](*arguments)
-        else:
-            widened = [a.astype(form.wide) if a.dtype.kind == "f" else a for a in arguments]
-            values = _IN_WIDE_TYPE[name](*widened)
-        return [v.astype(form.wide) for v in (values if isinstance(values, tuple) else [values])]
+        return _widened(form, _IN_OWN_TYPE[name](*arguments))
+
+
+def _widened(form: Format, values: Array | tuple[Array, ...]) -> list[Array]:
+    return [v.astype(form.wide) for v in (values if isinstance(values, tuple) else [values])]
 
 
 def slack(form: Format) -> float:

@@ -8,12 +8,9 @@ import gmpy2
 
 from tools.accuracy import references
 from tools.accuracy.formats import Format, Number
+from tools.expressions import evaluate, in_mpfr
 
-_REFERENCES: dict[str, references.Reference] = {
-    **references.REFERENCES,
-    "degrees": lambda _, x: x * 180 / gmpy2.const_pi(),
-    "radians": lambda _, x: x * gmpy2.const_pi() / 180,
-}
+_ANGLES = {"degrees": "x * 180 / pi", "radians": "x * pi / 180"}
 # Only a tie, or a series whose second term is below 2^-90 of its first, needs the second.
 _PRECISIONS = (128, 1024)
 _TRUSTED = 2.0**-64  # in ulp, at the first precision
@@ -39,9 +36,12 @@ def truths(name: str, form: Format, arguments: Sequence[float | int]) -> list[Tr
     """One for each result."""
     for precision in _PRECISIONS:
         with gmpy2.context(precision=precision):
-            numbers = [each if isinstance(each, int) else gmpy2.mpfr(each) for each in arguments]
-            values = _REFERENCES[name](form, *numbers)
-            found = [_truth(form, each) for each in (values if type(values) is tuple else [values])]
+            values: Sequence[Number]
+            if name in _ANGLES:
+                values = (evaluate(_ANGLES[name], in_mpfr, x=gmpy2.mpfr(arguments[0])),)
+            else:
+                values = references.in_context(name, form, arguments)
+            found = [_truth(form, each) for each in values]
         if all(each.distance > _TRUSTED for each in found):
             break
     return found

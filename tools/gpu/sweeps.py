@@ -5,15 +5,10 @@ from typing import NamedTuple
 
 from clcforge.catalog.types import Type
 from tools.accuracy import loops
+from tools.accuracy.float_rules import RULES
 from tools.accuracy.formats import DOUBLE, FLOAT
-from tools.accuracy.functions import WAVES, WAVES_FROM, Function, select
+from tools.accuracy.functions import Function, select
 from tools.gpu.plan import KERNELS, Plan
-
-# `Function.ulp_floor`, on the card.
-_FLOORS = {
-    "lgamma": "x < 0",
-    **dict.fromkeys(WAVES, f"fabs(x) >= {WAVES_FROM} ? rsqrt(fabs((double)x)) : 0"),
-}
 
 
 class Instruction(NamedTuple):
@@ -74,7 +69,7 @@ def add_floats(plan: Plan, functions: Sequence[Function]) -> None:
             continue
         source += "".join(loops.loop(Function(name, f), 1).declaration for f in (FLOAT, DOUBLE))
         results = f"{function.callee}(x), {function.callee}((double)x)"
-        error = f"in_ulp(x, {results}, {_FLOORS.get(name, 0)})"
+        error = f"in_ulp(x, {results}, {RULES[name][0].ulp_floor})"
         source += (
             f"\nSWEEP(of_{name}, {f'unless_rounded({results})' if function.is_exact else error})"
         )

@@ -1,7 +1,9 @@
-"""The signatures that math functions share, over half, float and double at every width."""
+"""What math functions share: a bound, and signatures over half, float and double at every width."""
 
-from clcforge.catalog.model import each
+from clcforge.catalog.model import bounds, each
 from clcforge.catalog.types import FLOATS, Pointer, types
+
+USUAL_ULP = bounds(0.51, 2, 2)
 
 UNARY = each(types(FLOATS), lambda t: (t, t))
 BINARY = each(types(FLOATS), lambda t: (t, t, t))

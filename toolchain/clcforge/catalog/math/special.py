@@ -1,24 +1,33 @@
 """The cube root, the hypotenuse, and the error and gamma functions."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from clcforge.catalog.math.shapes import BINARY, UNARY, WITH_INT_RESULT
-from clcforge.catalog.model import Builtin, bounds, builtin, each
+from clcforge.catalog.math.record import EVERYWHERE, ODD, ORDINARY, MathFunction
+from clcforge.catalog.math.shapes import BINARY, UNARY, USUAL_ULP, WITH_INT_RESULT
+from clcforge.catalog.model import Builtin, bounds, each
 from clcforge.catalog.types import types
 
 _WITHOUT_HALF = each(types("float", "double"), lambda t: (t, t))
+_BEYOND_THE_POLES = "x > 2 or x <= -2^23"
 
 
 def builtins() -> Iterator[Builtin]:
-    yield builtin("cbrt", UNARY, ulp=bounds(0.51, 1, 1), spec_ulp=bounds(2, 2, 2))
-    yield builtin("hypot", BINARY, ulp=bounds(0.51, 2, 2), spec_ulp=bounds(2, 4, 4))
-    for name in ("erf", "erfc"):
-        yield builtin(name, UNARY, ulp=bounds(0.51, 2, 2), spec_ulp=bounds(4, 16, 16))
-    yield builtin("tgamma", UNARY, ulp=bounds(0.51, 4, 4), spec_ulp=bounds(4, 16, 16))
-    # The specification gives no bound. Ours is absolute near the zeros on the negative axis:
-    # for x < 0, a result of magnitude below 1 is measured in ulp of 1.
-    yield builtin("lgamma", UNARY, ulp=bounds(0.51, 4, 4))
-    yield builtin("lgamma_r", WITH_INT_RESULT, ulp=bounds(0.51, 4, 4))
+    yield MathFunction("hypot", BINARY, USUAL_ULP, bounds(2, 4, 4), timed=(ORDINARY, ORDINARY))
+    unary = partial(MathFunction, signatures=UNARY, monotone=EVERYWHERE)
+    root = partial(unary, symmetry=ODD, timed=((-1000.0, 1000.0),))
+    yield root("cbrt", ulp=bounds(0.51, 1, 1), spec_ulp=bounds(2, 2, 2))
+    error = partial(unary, ulp=USUAL_ULP, spec_ulp=bounds(4, 16, 16), timed=((-5.0, 5.0),))
+    yield error("erf", symmetry=ODD, marks=("erfc(x)",))
+    yield error("erfc", exact_at_zero=False)
+
+    marks = ("tgamma(x)", "lgamma(x)", 1.4616321449683622, 3, 4, 5, 8, 20)  # with the minimum
+    gamma = partial(MathFunction, ulp=bounds(0.51, 4, 4), monotone=_BEYOND_THE_POLES, marks=marks)
+    yield gamma("tgamma", UNARY, spec_ulp=bounds(4, 16, 16), timed=(ORDINARY,))
+    # The specification gives no bound. Ours is absolute near the zeros on the negative axis.
+    floor = dict.fromkeys(("half", "float", "double"), "1 if x < 0 else 0")
+    yield gamma("lgamma", UNARY, ulp_floor=floor)
+    yield gamma("lgamma_r", WITH_INT_RESULT, ulp_floor=floor)
 
     # A primitive: x^(-1/3) for positive normal x, to 16 bits in float and 32 in double. NaN gives
     # any value.

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from clcforge import catalog
+from clcforge.catalog.math.record import records
+from clcforge.catalog.model import Builtin
 from clcforge.catalog.types import INT, VOID, Pointer, Type
 from clcforge.interfaces.libdevice import c_library, imf
 from clcforge.interfaces.libdevice.names import (
@@ -88,9 +90,10 @@ def _math() -> Iterator[Export]:
 
 def _extended() -> Iterator[Export]:
     """What C and OpenCL C lack."""
-    for builtin in catalog.chapter("math.extended"):
-        name = f"cyl_bessel_{builtin.name}" if builtin.name in ("i0", "i1") else builtin.name
-        for t, f in PRECISIONS:
+    named: dict[str, Builtin] = {e.name_in("nv"): e for e in records() if not e.standard}
+    named |= {name: catalog.by_name()[name] for name in ("norm", "rnorm")}
+    for name, builtin in named.items():
+        for t, f in PRECISIONS if name else ():
             core = next(each for each in builtin.signatures if each.result == t)
             yield _nv(name + f, (t, *core.parameters), builtin.core_name)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from clcforge import catalog
+from clcforge.catalog.math.record import records
 from clcforge.catalog.types import FLOATS, INT, Named, Pointer, Type, types
 from clcforge.interfaces.libdevice.names import MODES, Shape, c_function, conversion
 from clcforge.interfaces.model import Export, Passed, forward
@@ -19,7 +20,6 @@ _AS_IN_OPENCL = """
     sqrt tan tanh tanpi tgamma trunc
 """
 _SYNONYMS = {"nearbyint": "rint", "scalbn": "ldexp", "max": "fmax", "min": "fmin", "fmuladd": "mad"}
-_EXTENDED_UNARY = "erfinv erfcinv erfcx ncdf ncdfinv rcbrt j0 j1 y0 y1 i0 i1"
 _NATIVE = ("sin", "cos", "exp", "exp2", "exp10", "log", "log2", "log10", "sqrt", "rsqrt")
 _COMPLEX_UNARY = """
     cexp clog csqrt csin ccos ctan casin cacos catan csinh ccosh ctanh casinh cacosh catanh
@@ -75,14 +75,10 @@ def _math() -> Iterator[Export]:
 
 def _extended() -> Iterator[Export]:
     """What OpenCL C lacks."""
-    for t in _TYPES:
-        for name in _EXTENDED_UNARY.split():
-            yield _through_float(name, t, 1, f"__clc_{name.replace('ncdf', 'normcdf')}")
-        yield _through_float("rhypot", t, 2, "__clc_rhypot")
-    for t in _SCALARS:
-        for count in (3, 4):
-            for r in ("", "r"):
-                yield _through_float(f"{r}len{count}", t, count, f"__clc_{r}norm{count}d")
+    for record in (each for each in records() if not each.standard and each.name_in("ocml")):
+        count = len(record.signatures[0].parameters)
+        for t in _TYPES if count <= 2 else _SCALARS:
+            yield _through_float(record.name_in("ocml"), t, count, record.core_name)
 
 
 def _native() -> Iterator[Export]:
