@@ -42,7 +42,8 @@ def _integer(out: Emitter, found: Operation) -> Result:
 def _float(out: Emitter, found: Operation) -> Result:
     result = out.op(_FLOAT[found.opcode], found.type, *found.operands)
     modes = [_FAST_MATH[flag] for flag in found.flags if flag in _FAST_MATH]
-    if modes:
+    # Only a kernel can say ContractionOff. Without it, Mesa reassociates whatever has no mode.
+    if modes or out.declarations.is_library:
         modes += ["Fast"] * set(found.flags).issuperset(instructions.FAST_MATH)
         mask = out.assembly.enumerant("FPFastMathMode", *modes)
         out.assembly.decorate(result.id, "FPFastMathMode", mask)

@@ -56,8 +56,9 @@ def image_shape(image: Type) -> list[int]:
 
 
 class Declarations:
-    def __init__(self, out: Assembly) -> None:
+    def __init__(self, out: Assembly, *, is_library: bool) -> None:
         self.assembly = out
+        self.is_library = is_library  # a module with no kernel
         self.layouts = Layouts()
         self.variables: dict[str, Result] = {}
         self.constants: dict[Constant, Result] = {}

@@ -54,7 +54,8 @@ def write(module: Module, minor_version: int | None = None, *, as_text: bool = F
 class _Writer:
     def __init__(self, module: Module, out: Assembly) -> None:
         self._module, self._out = module, out
-        self._declared = Declarations(out)
+        has_kernels = any(each.is_kernel for each in module.functions())
+        self._declared = Declarations(out, is_library=not has_kernels)
         self._problems: list[str] = []
         self._callees: dict[str, Callee] = {}
         self._built_ins: dict[str, list[int]] = {}  # those that each function reads
