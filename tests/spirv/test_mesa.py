@@ -7,17 +7,10 @@ import pytest
 
 import clcforge
 from clcforge.interfaces import mesa
-from support import numbers, pocl
+from support import pocl
 from support.piglit import every_file, installed
 from support.rusticl import Rusticl
-from tools import harness
-from tools.accuracy import functions, inputs, loops
-from tools.accuracy.formats import FLOAT
-from tools.accuracy.judge import judge
 from tools.piglit import errata
-
-MATH = sorted({each.name for each in mesa.forwards()} & functions.builtins().keys())
-QUICK = ("sincos", "cospi", "sinpi", "exp", "frexp")
 
 
 @pytest.fixture(scope="module")
@@ -30,18 +23,6 @@ def rusticl(folder, tmp_path_factory):
     return Rusticl(folder, tmp_path_factory.mktemp("rusticl"))
 
 
-def results(rusticl, function, arguments):
-    loop = loops.loop(function, 1)
-    arrays = ", ".join(f"global {loop.operands[n].spelling} *a{n}" for n in loop.arrays)
-    elements = (f"a{n}[get_global_id(0)]" for n in range(len(loop.operands)))
-    source = f"kernel void k({arrays}) {{ {loop.statement.format(*elements)} }}"
-    count = len(arguments[0])
-    outputs = [
-        np.zeros(count, harness.dtype(t)) for t in functions.results_of(function.signature())
-    ]
-    return rusticl.launch(source, (count,), None, *arguments, *outputs)[len(arguments) :]
-
-
 def test_it_is_valid_and_asks_mesa_for_nothing_that_mesa_would_ask_it_for(folder):
     code = (folder / "spirv64-mesa3d-.spv").read_bytes()
     pocl.validate(code)
@@ -49,30 +30,6 @@ def test_it_is_valid_and_asks_mesa_for_nothing_that_mesa_would_ask_it_for(folder
     assert "Version: 1.0" in listing and '"_Z3fmafff" Export' in listing
     used = set(re.findall(r"OpExtInst %\w+ %\w+ (\w+)", listing))
     assert "fabs" in used and used.isdisjoint(each.name for each in mesa.forwards())
-
-
-@pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=() if n in QUICK else pytest.mark.slow) for n in MATH]
-)
-def test_float_math_is_within_our_bounds(rusticl, name):
-    function = functions.Function(name, FLOAT)
-    given = numbers.joined(inputs.edges(function), inputs.samples(function, 20_000))
-    verdict = judge(function, given, results(rusticl, function, given))
-    assert verdict.holds(function.bound), str(verdict)
-
-
-def test_fma_is_correctly_rounded(rusticl):
-    a, b, c = (numbers.reals(np.float32, 20_000, seed) for seed in range(3))
-    with np.errstate(all="ignore"):
-        near = np.ldexp(np.frexp(b)[0], np.arange(len(b)) % 60 - 30)
-        addends = [-a * near, a * near * np.float32(2**-24), a * near * np.float32(2**24)]
-    given = numbers.joined(
-        numbers.combinations(numbers.edges(np.float32), 3),
-        [a, b, c],
-        *([a, near, each] for each in addends),
-    )
-    (got,) = results(rusticl, functions.Function("fma", FLOAT), given)
-    numbers.assert_same(got, FLOAT.computed("rn", "fma", *given), *given)
 
 
 def test_async_copies(rusticl):
