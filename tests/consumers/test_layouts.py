@@ -11,6 +11,7 @@ import clcforge
 from bench.math import peers
 from clcforge.ir import llvm
 from clcforge.ir.llvm.bitcode import producer_version
+from clcforge.linker.layouts import writer
 from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, scons, steps, write
 from support.consumers import BITCODE, LIBDEVICE
@@ -46,7 +47,7 @@ def test_the_command_prints_the_folder_and_nothing_else(built):
     done = clcforge_command("path", "cuda")
     assert (done.stdout, done.stderr) == (f"{clcforge.path('cuda')}\n", "")
     library = (clcforge.path("cuda") / LIBDEVICE).read_bytes()
-    assert library == (built / "lib/nvptx64/libdevice-nv.bc").read_bytes()
+    assert library == writer.Writer().library(built / "lib/nvptx64/libdevice-nv.bc")
 
 
 def test_rocms_own_folder_has_no_other_file_or_constant(built):

@@ -84,8 +84,11 @@ class Backend:
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         """After the optimiser, if code is made: take out what the code generator cannot take."""
 
-    def prevent_contraction(self, library: Module) -> None:
-        """For another compiler, which may be set to fuse every product that it can."""
+    def seal(self, library: Module, version: int) -> None:
+        """For a compiler of this LLVM, whose options must not cost the functions their bounds."""
+
+    def seal_every_bit(self, library: Module) -> None:
+        """Before `seal`, under `--math`: nor may they change a result's last bit."""
 
     def lay_out_variables(self, module: Module) -> None:
         """For another compiler, whose code generator may misplace parts of an initialiser."""

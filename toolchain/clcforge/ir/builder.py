@@ -134,9 +134,15 @@ class Builder:
 
         Volatile assembly also stays where it is, and is never merged with its like.
         """
-        text = f'asm{" sideeffect" * is_volatile} "", "={register},0"'
-        callee = values.Opaque(types.Pointer(0), "asm", text)
-        call = Call(callee, types.Signature(value.type, [value.type]), [value])
+        return self.assembly("", f"={register},0", [value], is_volatile=is_volatile)
+
+    def assembly(
+        self, text: str, constraints: str, operands: Sequence[Value], *, is_volatile: bool = False
+    ) -> Call:
+        """Assembly that touches no memory, and whose result has the type of its first operand."""
+        spelling = f'asm{" sideeffect" * is_volatile} "{text}", "{constraints}"'
+        signature = types.Signature(operands[0].type, (each.type for each in operands))
+        call = Call(values.Opaque(types.Pointer(0), "asm", spelling), signature, operands)
         effects = "convergent" if is_volatile else "memory(none)"
         call.attributes = Attributes(["nounwind", "willreturn", effects])
         return self.add(call)

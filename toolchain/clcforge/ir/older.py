@@ -66,6 +66,7 @@ _INTRINSICS = (
     (17, r"llvm\.amdgcn\.log\.(f\d+)", r"llvm.log2.\1"),
     (17, r"llvm\.ldexp\.(f\d+)\.i32", r"llvm.amdgcn.ldexp.\1"),  # no other target's library has it
 )
+_ROUNDED_FORMS = (("float", "f", 32, ""), ("float", "f", 32, ".ftz"), ("double", "d", 64, ""))
 # Intrinsics that had no earlier name: a function of one block takes the place of each.
 _STAND_INS = (
     (19, "llvm.nvvm.activemask", 'call i32 asm sideeffect "activemask.b32 $0;", "=r"() convergent'),
@@ -78,6 +79,17 @@ _STAND_INS = (
         19,
         "llvm.nvvm.rsqrt.approx.ftz.d",
         'call double asm "rsqrt.approx.ftz.f64 $0, $1;", "=d,d"(double %x0)',
+    ),
+    # These had the name, but LLVM turned each into its own operation, which may be contracted.
+    *(
+        (
+            18,
+            f"llvm.nvvm.{name}.rn{ftz}.{r}",
+            f'call {type_} asm "{name}.rn{ftz}.f{bits} $0, $1, $2;", "={r},{r},{r}"'
+            f"({type_} %x0, {type_} %x1)",
+        )
+        for name in ("add", "mul")
+        for type_, r, bits, ftz in _ROUNDED_FORMS
     ),
 )
 

@@ -65,8 +65,18 @@ class AmdgcnBackend(Backend):
         else:
             fusing.keep_roundings_to_half(module, of=fusing.may_lose_sign)
 
-    def prevent_contraction(self, library: Module) -> None:
-        fusing.hide_products(library)
+    def seal(self, library: Module, version: int) -> None:
+        from clcforge.backends.amdgcn import sealing  # which no link needs
+
+        if version < 17:
+            sealing.roots(library)
+        fusing.keep_roundings_to_half(library)  # once it is inlined, any source may lose its sign
+        sealing.sums_and_products(library)
+
+    def seal_every_bit(self, library: Module) -> None:
+        from clcforge.backends.amdgcn import sealing
+
+        sealing.other_operations(library)
 
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         if self.request.emit != "bin":

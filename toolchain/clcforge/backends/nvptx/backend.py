@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from clcforge.backends.base import Backend, Code
-from clcforge.backends.nvptx import cycles, halves, nulls, parameters, rounding, start_up
+from clcforge.backends.nvptx import cycles, halves, nulls, parameters, start_up
 from clcforge.backends.request import KernelInfo, Request
 from clcforge.errors import Error
 from clcforge.ir import llvm, types
@@ -79,8 +79,15 @@ class NvptxBackend(Backend):
             else:
                 nulls.vacate_address_zero(module, space)
 
-    def prevent_contraction(self, library: Module) -> None:
-        rounding.name_roundings(library)
+    def seal(self, library: Module, version: int) -> None:
+        from clcforge.backends.nvptx import sealing  # which no link needs
+
+        sealing.sums_and_products(library)
+
+    def seal_every_bit(self, library: Module) -> None:
+        from clcforge.backends.nvptx import sealing
+
+        sealing.other_operations(library)
 
     def lay_out_variables(self, module: Module) -> None:
         if variables := _with_layout(module):

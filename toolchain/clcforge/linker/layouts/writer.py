@@ -7,8 +7,10 @@ import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from clcforge import backends, targets
+from clcforge.backends.request import Request
 from clcforge.errors import Error
-from clcforge.targets import AMDGCN, LLVM_VERSION
+from clcforge.targets import LLVM_VERSION
 
 if TYPE_CHECKING:
     from clcforge.ir.module import Module
@@ -28,12 +30,11 @@ class Writer(NamedTuple):
     banner: str = ""  # its exact version
 
     def written(self, module: "Module") -> bytes:
-        """The module is used up."""
-        from clcforge.backends.amdgcn import fusing
+        """Sealed against the consumer's options. The module is used up."""
         from clcforge.ir import llvm, older
 
-        if module.triple == AMDGCN.triple:  # once it is inlined, any source may lose its sign
-            fusing.keep_roundings_to_half(module)
+        if target := targets.for_triple(module.triple):
+            backends.for_target(target, Request(target.default_cpu)).seal(module, self.version)
         if not self.tool:
             return llvm.assembled(str(module))
         # Not through clang's driver, which would look for an SDK and optimise.
@@ -50,8 +51,7 @@ class Writer(NamedTuple):
 
     def library(self, path: Path) -> bytes:
         """The contents of a built library."""
-        bitcode = path.read_bytes()
-        return self.written(module_in(bitcode, path)) if self.tool else bitcode
+        return self.written(module_in(path.read_bytes(), path))
 
 
 def module_in(bitcode: bytes, path: Path) -> "Module":

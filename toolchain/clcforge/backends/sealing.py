@@ -1,0 +1,63 @@
+"""What the back ends share to seal a library, so that it rounds as written in another compiler.
+
+That compiler inlines the library into a kernel. Its code generator may then fuse any product into
+any sum, whatever their own flags say. Before LLVM 22, a kernel's `unsafe-fp-math` also lets it
+reassociate, so that `(x + c) - c` is `x`, and approximate quotients and roots.
+"""
+
+from collections.abc import Callable, Sequence
+
+from clcforge.ir import types, values
+from clcforge.ir.attributes import NO_ATTRIBUTES
+from clcforge.ir.builder import Builder
+from clcforge.ir.function import Function
+from clcforge.ir.module import Module
+from clcforge.ir.values import Constant, Value
+
+Body = Callable[..., Value]  # of a builder and the scalar arguments
+
+_PREFIX = "clcforge.sealed."
+_ATTRIBUTES = NO_ATTRIBUTES.with_flags(
+    "alwaysinline", "nounwind", "willreturn", "memory(none)"
+).with_values({"denormal-fp-math": "dynamic,dynamic"})
+
+
+class Helpers:
+    """Small functions, which are added to the module when it has been edited."""
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+        self._made: dict[str, Function] = {}
+
+    def call(self, builder: Builder, stem: str, body: Body, arguments: Sequence[Value]) -> Value:
+        """`body` is for one lane. The result has the type of the arguments."""
+        type_ = arguments[0].type
+        name = f"{_PREFIX}{stem}.{type_.scalar}{type_.lanes or ''}"
+        if name not in self._made and name not in self._module:
+            parameters = [type_] * len(arguments)
+            made = Function(name, type_, parameters, linkage="internal", attributes=_ATTRIBUTES)
+            inside = Builder.at_start(made)
+            rows = zip(*map(inside.lanes, made.arguments), strict=True)
+            inside.return_(inside.vector(type_, [body(inside, *row) for row in rows]))
+            self._made[name] = made
+        return builder.call(type_, name, arguments)
+
+    def finish(self) -> None:
+        for each in self._made.values():
+            self._module.add(each)
+
+
+def is_helper(name: str) -> bool:
+    return name.startswith(_PREFIX)
+
+
+def unless_constant(builder: Builder, given: Sequence[Value], plain: Value, sealed: Value) -> Value:
+    """So a call with constant arguments still folds, as the library's source has it."""
+    for each in given:
+        is_known = builder.call(types.I1, f"llvm.is.constant.f{each.type.float_bits}", [each])
+        plain = builder.select(is_known, plain, sealed)
+    return plain
+
+
+def real(model: Value, number: float) -> Constant:
+    return values.real(model.type, number)
