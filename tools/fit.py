@@ -19,6 +19,9 @@ alone, and `types` limits it to some types. Expressions are Sollya's.
                                    x + offset (default 0) has `pieces` pieces, a power of two
     constant                     a number, as a sum of `parts` values (default 1)
       bits                         the significant bits of each part but the last
+      rounding                     of each part: "RN" (the default), or "RD" for downwards
+    series, degree               the coefficients of a Taylor series at 0, each split like a
+      lowest, step                 constant; a polynomial's own, if the expression is one
     table, count                 the expression at i = 0 ... count - 1, each split like a constant
     digits, count, bits          a positive number's first digits after the point, in base 2^bits
 """
@@ -43,7 +46,7 @@ _SHORT_BITS = 21  # the upper half of a double
 _KEYS = {
     *("function", "interval", "degree", "lowest", "step", "fixed", "error", "doubled", "short"),
     *("engine", "weight", "constant", "parts", "bits", "table", "count", "digits", "types"),
-    *("pieces", "offset"),
+    *("pieces", "offset", "rounding", "series"),
 }
 
 Statement = dict[str, Any]
@@ -67,10 +70,10 @@ def _number(dyadic: str) -> Fraction:
         raise FitError(f"Sollya gave '{dyadic}' in place of a number") from None
 
 
-def _split(value: str, parts: int, bits: int, precision: int) -> str:
+def _split(value: str, parts: int, bits: int, precision: int, rounding: str = "RN") -> str:
     """A script that prints `value` as a sum of parts."""
     widths = [bits] * (parts - 1) + [precision]
-    steps = [f"part = round(rest, {width}, RN); part; rest = rest - part;" for width in widths]
+    steps = [f"part = round(rest, {n}, {rounding}); part; rest = rest - part;" for n in widths]
     return f"rest = {value}; {' '.join(steps)}"
 
 
@@ -168,12 +171,19 @@ def _values(statement: Statement, scalar: str) -> tuple[list[str | int], str]:
         raise FitError("`weight` needs the engine 'mpfr', which makes only polynomials")
     note, precision = "", _PRECISION[scalar]
     parts, bits = statement.get("parts", 1), statement.get("bits", precision)
+
+    def split(value: str) -> str:
+        return _split(value, parts, bits, precision, statement.get("rounding", "RN"))
+
     if "function" in statement:
         printed, note = _polynomial(statement, precision)
     elif "constant" in statement:
-        printed = _sollya(_split(statement["constant"], parts, bits, precision))
+        printed = _sollya(split(statement["constant"]))
+    elif "series" in statement:
+        start = f"p = taylor({statement['series']}, {statement['degree']}, 0);"
+        printed = _sollya(start + "".join(split(f"coeff(p, {n})") for n in _terms(statement)[0]))
     elif "table" in statement:
-        entry = _split(statement["table"], parts, bits, precision)
+        entry = split(statement["table"])
         printed = _sollya(f"for i from 0 to {statement['count'] - 1} do {{ {entry} }};")
     else:
         total = statement["count"] * bits

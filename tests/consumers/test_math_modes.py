@@ -146,7 +146,7 @@ def test_mesas_library_leaves_no_float_quotient_to_the_driver():
 def test_install_builds_the_modes_layers_and_lays_them_out(tmp_path):
     checkout = checkouts.small_copy(tmp_path / "copy")
     own = "CLC_DEF float __clc_fabs(float x) { return x * 0x1.234p0f; }\n"
-    checkouts.write(checkout / "templates/layers/correct/fabs.cl.j2", own)
+    checkouts.write(checkout / "templates/targets/amdgcn/layers/correct/fabs.cl.j2", own)
     files = {}
     for mode in ("portable", "correct"):
         checkouts.scons(checkout, "install", "layout=rocm", f"math={mode}", f"prefix={tmp_path}/p")

@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 
-from support import checkouts
+import clcforge
+from support import checkouts, pocl
 from support.tools import ROOT, clcforge_command, missing, need, run
 from tools import simulator
 
-RELEASE = "4a925cf"
+RELEASE, WITH_MODES = "4a925cf", "9316d6c"
 SHRINK = """
 import pathlib, sys
 from support import checkouts
@@ -23,12 +24,37 @@ kernel void k(global float *p) { p[get_global_id(0)] = __imf_fadd_rd(sin(p[0]), 
 """
 
 
+def unpacked(commit, folder):
+    archive = folder / "a.tar"
+    if subprocess.run([need("git"), "archive", "-o", archive, commit], cwd=ROOT).returncode:
+        missing(f"this copy of the project lacks the history back to {commit}")
+    shutil.unpack_archive(archive, folder / "release")
+    return folder / "release"
+
+
+@pytest.mark.slow
+def test_its_math_modes_still_divide_correctly_in_spirv(tmp_path):
+    sysroot = tmp_path / "sysroot"
+    checkouts.scons(
+        unpacked(WITH_MODES, tmp_path), "install", "target=spirv64", f"prefix={sysroot}"
+    )
+    source = """kernel void k(global float4 *x, global float4 *y) {
+      x[get_global_id(0)] /= sqrt(y[get_global_id(0)]);
+    }"""
+    x, y = np.random.default_rng(0).uniform(0.1, 9, (2, 4096)).astype(np.float32)
+    for mode in ("portable", "correct"):
+        code = clcforge.compile(
+            source, "spirv64", options=[f"--math={mode}", f"--sysroot={sysroot}"]
+        )
+        got = x.copy()
+        pocl.launch(code, "k", (1024,), None, got, y)
+        assert "OpFDiv" not in pocl.disassembled(code)
+        np.testing.assert_array_equal(got, x / np.sqrt(y))
+
+
 @pytest.mark.parametrize("is_whole", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_it_links_whatever_needs_no_newer_library(tmp_path, is_whole):
-    archive, release, sysroot = tmp_path / "a.tar", tmp_path / "release", tmp_path / "sysroot"
-    if subprocess.run([need("git"), "archive", "-o", archive, RELEASE], cwd=ROOT).returncode:
-        missing(f"this copy of the project lacks the history back to {RELEASE}")
-    shutil.unpack_archive(archive, release)
+    release, sysroot = unpacked(RELEASE, tmp_path), tmp_path / "sysroot"
     if not is_whole:
         environment = checkouts.clean_environment(PYTHONPATH="toolchain:tests")
         run(sys.executable, "-c", SHRINK, tmp_path / "small", cwd=release, env=environment)

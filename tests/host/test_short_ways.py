@@ -66,10 +66,14 @@ def test_both_sides_of_a_threshold_whatever_the_other_lanes_hold(name, type_):
 
 
 @BOTH_TYPES
-def test_a_sine_never_passes_one(type_):
+@pytest.mark.parametrize("math", [None, "portable"])  # which has the GPUs' polynomial
+def test_a_sine_never_passes_one(type_, math):
     """Every reduced argument whose sine is within a quarter of an ulp of 1; cos has the same."""
-    function, loop = compiled("sin", type_)
-    reach = 2**20  # in neighbours, which are 2^-52 apart in double
+    (function,) = functions.select(["sin"], [type_])
+    loop, reach = (
+        loops.on_host(function, math=math),
+        2**20,
+    )  # in neighbours, which are 2^-52 apart in double
     for part in [0] if type_ == "float" else range(-16, 17):
         x = around(function.form, [np.pi / 2 + part * 2 * reach * 2.0**-52], reach)
         assert loop(x)[0].max() <= 1

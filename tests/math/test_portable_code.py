@@ -219,7 +219,7 @@ def test_a_mistyped_mode_and_an_older_sysroot_are_named(built, tmp_path):
         clcforge.compile("", "host", options=[portable.OPTION, f"--sysroot={tmp_path}"])
 
 
-def test_any_new_override_is_undone_unless_its_function_is_exact(tmp_path):
+def test_no_new_override_reaches_the_mode_unless_its_function_is_exact(tmp_path):
     """Of a target, of a CPU, and of the `overrides=` folder. Every target has the same `fabs`."""
     checkout = checkouts.small_copy(tmp_path / "copy")
     override = "CLC_DEF {0} __clc_{1}({0} x) {{ return x + {2}.0f; }}\n".format

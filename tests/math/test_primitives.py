@@ -31,6 +31,7 @@ def compiled(target):
         for builtin in primitives.builtins()
         for number, signature in enumerate(builtin.signatures)
         if signature.parameters and signature.result.width in WIDTHS
+        if builtin.name != "rounded_divide"  # which test_portable_code.py reaches
     }
     if target == "portable":  # which is the same on every target
         return loops, Calls(loops.values(), ["--math=portable"])

@@ -6,6 +6,7 @@ import ctypes.util
 import functools
 import platform
 
+import gmpy2
 import numpy as np
 import pytest
 
@@ -96,3 +97,19 @@ def test_flushing_subnormals_does_not_harm_tiny_normal_arguments(name, target):
         results = call(x)
     verdict = judge(function, [x], results, direct=0)
     assert verdict.holds(function.bound), str(verdict)
+
+
+def test_lgamma_is_accurate_next_to_its_negative_zeros(target):
+    """The 200 floats on each side of some of them."""
+    (function,) = functions.select(["lgamma"], ["float"])
+    marks = function.form.array([-2.4570248, -2.7476826, -3.143581, -3.9552944, -8.999997])
+    x = (
+        (marks.view(np.int32)[:, None] + np.arange(-200, 201, dtype=np.int32))
+        .view(np.float32)
+        .ravel()
+    )
+    x = x[x != np.rint(x)]
+    true = np.array([float(gmpy2.lgamma(each)[0]) for each in x.tolist()])
+    assert (np.diff(np.sign(true)) != 0).sum() >= len(marks)
+    (got,) = compiled(function, target)[0](x)
+    assert (abs(got - true) <= 4 * function.form.ulp(abs(true))).all()

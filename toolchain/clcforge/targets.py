@@ -97,10 +97,8 @@ class LinkTimeLayer(NamedTuple):
     is_optional: bool = False  # it only makes code shorter, and an older sysroot lacks it
     # Whether it has copies of all that it calls, for a library that lacks them.
     is_self_contained: bool = False
-    # Whether it holds the shared definition of each function that an override could make differ.
-    undoes_overrides: bool = False
-    # Whether the part that all targets share is compiled once and retargeted, like the core.
-    is_neutral: bool = False
+    # Whether it holds all the math, built without any `tuned/`, so that none of that shows.
+    holds_core: bool = False
 
     def applies(self, cpu: str, modes: frozenset[str]) -> bool:
         if cpu == THIS_CPU and self.cpu_flags:
@@ -236,10 +234,8 @@ _INEXACT = {
 }
 
 _MATH_MODES = (
-    LinkTimeLayer("correct", frozenset({"correct"}), is_self_contained=True, is_neutral=True),
-    LinkTimeLayer(
-        "portable", frozenset({"portable"}), is_self_contained=True, undoes_overrides=True
-    ),
+    LinkTimeLayer("correct", frozenset({"correct"}), is_self_contained=True),
+    LinkTimeLayer("portable", frozenset({"portable"}), is_self_contained=True, holds_core=True),
     LinkTimeLayer("relaxed", frozenset({"relaxed"}), outermost=True),
     LinkTimeLayer("finite", frozenset({"finite"}), outermost=True),
 )

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clcforge import backends, targets
 from clcforge.backends.request import Request
-from clcforge.build.recipe import CORE_LAYER, ObjectFile, Recipe, Role
+from clcforge.build.recipe import ObjectFile, Recipe, Role
 from clcforge.errors import Error
 from clcforge.files import write_atomically
 from clcforge.ir import llvm
@@ -20,7 +20,7 @@ from clcforge.ir.linking import signatures
 from clcforge.ir.linking.gather import Gatherer
 from clcforge.ir.linking.retarget import LibraryObject, Retargeter
 from clcforge.ir.module import Module
-from clcforge.linker.library import index
+from clcforge.linker.library import binding, index
 from clcforge.linker.library.files import LAYER_ATTRIBUTE
 from clcforge.mangling import base_name, demangle, is_core, shown
 from clcforge.passes import constant_pool
@@ -62,6 +62,10 @@ class _Object:
         modified = os.stat(file.path).st_mtime_ns
         self.module = _read(file.path, modified, retargeter if file.is_neutral else None)
 
+    def offers(self, _name: str) -> bool:
+        """An object is a candidate only for the names that it defines."""
+        return True
+
 
 class _Assembly:
     def __init__(self, recipe: Recipe) -> None:
@@ -81,10 +85,6 @@ class _Assembly:
         if old is None and role == Role.BASE and "__clc_" in name:  # by far the most
             self._definitions[name] = new
             return
-        if role == Role.UNDONE or (old and role == Role.TARGET and self._undoes(old, name)):
-            if old and self._undoes(old, name):
-                self._at_link_time[name] = [old]
-            return
         fault = None
         if self._target.platform_supplies(base_name(name)):
             fault = f"is supplied by the {self._target.name} platform"
@@ -101,11 +101,6 @@ class _Assembly:
             self._at_link_time.setdefault(name, []).append(new)
         else:
             self._definitions[name] = new
-
-    def _undoes(self, shared: _Object, name: str) -> bool:
-        left = self._recipe.left_to_targets
-        is_math = shared.file.layer == CORE_LAYER or shared.file.role == Role.INTERFACE
-        return left is not None and is_math and not _is_among(name, left)
 
     def _may_add(self, role: Role, name: str) -> bool:
         base = base_name(name)
@@ -136,16 +131,19 @@ class _Assembly:
         self._problems[message] = None
 
     def _bind(self, user: _Object, name: str, _caller: str = "") -> _Object:
-        if user.module[name].is_local:
-            return user
-        owner = self._definitions.get(name)
-        if owner is None:
-            if not self._target.platform_supplies(base_name(name)):
-                self._fail(
-                    f"{user.file.template}: undefined symbol {shown(name)}, which the"
-                    f" {self._target.name} platform does not supply"
-                )
-            return user
+        defined = self._definitions.get(name)
+        candidates = [defined] if defined else []
+        if self._recipe.is_link_time:
+            # A library supplies the rest of the core, unless the layer takes copies.
+            candidates *= self._recipe.is_self_contained
+            candidates[:0] = reversed(self._at_link_time.get(name, ()))
+        owner = binding.bind(user, name, candidates)
+        is_found = defined or user.module[name].is_local
+        if not (is_found or self._target.platform_supplies(base_name(name))):
+            self._fail(
+                f"{user.file.template}: undefined symbol {shown(name)}, which the"
+                f" {self._target.name} platform does not supply"
+            )
         if owner is not user and not name.startswith("_Z"):  # a mangled name fixes the parameters
             self._check(user, owner, name, "uses")
         return owner
@@ -181,13 +179,11 @@ class _Assembly:
 
     def link_time_layer(self) -> Module:
         """Its own definitions, with the rest of the core left undefined, or else internal."""
-        winners = {name: all_[-1] for name, all_ in self._at_link_time.items()}
-
-        def bind(user: _Object, name: str, _caller: str) -> _Object:
-            owner = self._bind(user, name)
-            return winners.get(name, owner if self._recipe.is_self_contained else user)
-
-        gatherer = Gatherer(self._new_module(), bind)
+        left = self._recipe.left_to_libraries
+        core = {} if left is None else self._definitions
+        winners = {name: each for name, each in core.items() if not _is_among(name, left or ())}
+        winners |= {name: all_[-1] for name, all_ in self._at_link_time.items()}
+        gatherer = Gatherer(self._new_module(), self._bind)
         for name, owner in winners.items():
             gatherer.pull(owner, name)
         gatherer.finish()

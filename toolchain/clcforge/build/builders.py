@@ -107,6 +107,7 @@ class Graph:
             "catalog/**/*.py",
             "interfaces/**/*.py",
             "build/layout.py",
+            "build/polynomials.py",
             "build/render.py",
             "templating.py",
             "backends/host/launch.py",
@@ -117,6 +118,7 @@ class Graph:
             "backends/nvptx/contents.py",
             "backends/nvptx/initialisers.py",
             "build/assemble.py",
+            "linker/library/binding.py",
             "linker/library/index.py",
             "mangling.py",
             "passes/constant_pool.py",
@@ -155,10 +157,11 @@ class Graph:
         members = [(layer, unit) for layer in layers for unit in layer.units]
         objects = [self._object(unit) for _, unit in members]
         from_target = [each.core_name for each in catalog.by_name().values() if each.from_target]
+        from_target += [each.core_name for each in modes.variants().values()]
         # A bound must be checked at every width, also where no interface reaches it.
         bounded = (each for each in catalog.by_name().values() if each.ulp and not each.standard)
         kept = [core_symbol(each, one) for each in bounded for one in each.signatures]
-        left = modes.left_to_targets() if link_time and link_time.undoes_overrides else None
+        left = modes.left_to_libraries() if link_time and link_time.holds_core else None
         files = [
             ObjectFile(
                 node.path,
@@ -177,7 +180,7 @@ class Graph:
             kept,
             is_link_time=link_time is not None,
             is_self_contained=link_time is not None and link_time.is_self_contained,
-            left_to_targets=left,
+            left_to_libraries=left,
         )
         # Only our own linker reads a link-time layer.
         writer = output.attributes.writer = Writer() if link_time else self._writer
@@ -196,10 +199,7 @@ class Graph:
         link_time = {each: layout.link_time_layers(each, target) for each in target.layers}
         nodes = []
         for each, parts in link_time.items():
-            undone = (
-                layout.undone_layers(target, options.overrides) if each.undoes_overrides else []
-            )
-            layers = [*layout.base_layers(target), *undone, *parts]
+            layers = [*layout.layers_under(each, target), *parts]
             nodes += self._assembled(f"layers/{each.name}", target, layers, each)
         for library in layout.LIBRARIES:
             layers = layout.library_layers(library, target, options.chapters, options.overrides)

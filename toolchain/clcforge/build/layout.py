@@ -6,16 +6,20 @@ from typing import NamedTuple
 
 from clcforge import catalog, interfaces
 from clcforge.build.recipe import CORE_LAYER, Role
-from clcforge.interfaces.model import CatalogueInterface, Export, Interface
+from clcforge.catalog import modes
+from clcforge.interfaces.model import CatalogueInterface, Export, Interface, calling
 from clcforge.interfaces.source import chapter_part
 from clcforge.paths import SOURCES
-from clcforge.targets import INTERFACE_LIBRARIES, LinkTimeLayer, Target
+from clcforge.targets import INTERFACE_LIBRARIES, MATH_CHOICES, LinkTimeLayer, Target
 
 LANGUAGES = ("cl", "c", "cpp", "ll")
 LIBRARIES = tuple(interfaces.BY_LIBRARY)
 
 _BUNDLED = "libdevice-bf16"  # which the interface libraries hold too
 _MATH_LIBRARIES = [f"libdevice-{n}" for n in ("bf16", "imf", "cmath", "complex", "nv", "ocml")]
+_MATH = "templates/clc/math"
+# Folders that do not count as part of the one that holds them. No library needs a `--math` mode's.
+_APART = frozenset({"targets", "layers", *MATH_CHOICES})
 _SHARED_BY_CHAPTERS = "types.j2"
 
 
@@ -58,7 +62,7 @@ def library_layers(
 def base_layers(target: Target) -> list[Layer]:
     """What defines the `__clc_*` functions of a target, for all its libraries."""
     return [
-        Layer(CORE_LAYER, Role.BASE, _units("templates/clc", None)),
+        _core(),
         Layer("image", Role.BASE, _units("templates/image", None)),
         Layer("memory", Role.BASE, _units("templates/memory", target)),
         *(Layer(n, Role.TARGET, _units(f"templates/targets/{n}", target)) for n in target.lineage),
@@ -66,24 +70,32 @@ def base_layers(target: Target) -> list[Layer]:
 
 
 def link_time_layers(layer: LinkTimeLayer, target: Target) -> list[Layer]:
-    """Its part that all targets share, then the target's own."""
-    shared = _units(f"templates/layers/{layer.name}", None if layer.is_neutral else target)
+    """The calls of what its math mode chooses, and then the target's own source."""
+    calls = [
+        calling(each.builtin.core_name, each.signature, f"__clc_{each.serving}")
+        for each in modes.choices(layer.name, target)
+    ]
+    chosen = TranslationUnit((), _place(f"modes/{layer.name}", target), "cl", target, calls)
     own = (_units(f"templates/targets/{n}/layers/{layer.name}", target) for n in target.lineage)
-    return [Layer(layer.name, Role.LINK_TIME, each) for each in (shared, *own)]
+    return [Layer(layer.name, Role.LINK_TIME, each) for each in ([chosen] if calls else [], *own)]
 
 
-def undone_layers(target: Target, vendor: Path | None) -> list[Layer]:
-    """The overrides of libraries and CPUs, after the math libraries' names that they replace."""
-    shared, undone = [], []
-    for library in LIBRARIES:
-        above_base = library_layers(library, target, (), vendor)[len(base_layers(target)) :]
-        own = [each for each in above_base if each.name != _BUNDLED or library == _BUNDLED]
-        overrides = [each._replace(role=Role.UNDONE) for each in own[1:] if each.units]
-        shared += own[:1] if overrides and library in _MATH_LIBRARIES else []
-        undone += overrides
-    for_cpus = (link_time_layers(each, target) for each in target.layers if not each.modes)
-    undone += [each._replace(role=Role.UNDONE) for parts in for_cpus for each in parts]
-    return shared + undone
+def layers_under(layer: LinkTimeLayer, target: Target) -> list[Layer]:
+    """What a link-time layer is assembled over. For `--math`, nothing that is tuned."""
+    if not layer.is_self_contained:
+        return base_layers(target)
+    layers = [_core(), Layer(layer.name, Role.BASE, _units(f"{_MATH}/{layer.name}", None))]
+    for name in target.lineage:
+        layers.append(Layer(name, Role.TARGET, _units(f"templates/targets/{name}/exact", target)))
+    for library in _MATH_LIBRARIES if layer.holds_core else ():
+        shared, *own = _interface_layers(interfaces.BY_LIBRARY[library], target, ())
+        layers.append(shared)
+        layers += [e._replace(units=[u for u in e.units if "/exact/" in u.name]) for e in own]
+    return layers
+
+
+def _core() -> Layer:
+    return Layer(CORE_LAYER, Role.BASE, _units("templates/clc", None))
 
 
 def selected_chapters(only: Sequence[str]) -> list[str]:
@@ -148,7 +160,7 @@ def _chapter(
 def _templates(folder: str) -> Iterator[Path]:
     top = SOURCES / folder
     for path in sorted(top.rglob("*.j2")):
-        if language_of(path) and {"targets", "layers"}.isdisjoint(path.relative_to(top).parts):
+        if language_of(path) and _APART.isdisjoint(path.relative_to(top).parts):
             yield path
 
 

@@ -15,7 +15,6 @@ class Role(StrEnum):
     INTERFACE = "interface"  # be exported; but a `__clc_*` function replaces the core's
     OVERRIDE = "override"  # only replace
     LINK_TIME = "link-time"  # replace, but only in the links for which the driver picks the layer
-    UNDONE = "undone"  # nothing: they only name what a link-time layer must put back
 
 
 class ObjectFile(NamedTuple):
@@ -30,9 +29,9 @@ class Recipe(NamedTuple):
     output: str
     target: str
     objects: Sequence[ObjectFile]  # least specific first
-    from_target: Sequence[str]  # core functions that only targets define
+    from_target: Sequence[str]  # core functions that a target may be alone in defining
     kept: Sequence[str]  # core symbols that libopencl holds, internal, though nothing calls them
     is_link_time: bool = False  # a layer's own file, and not a library
     is_self_contained: bool = False  # such a file, with copies of all that it calls
-    # If such a file undoes the overrides: the core functions whose overrides stay.
-    left_to_targets: Sequence[str] | None = None
+    # If such a file exports the whole core and its interfaces: what it leaves out of them.
+    left_to_libraries: Sequence[str] | None = None

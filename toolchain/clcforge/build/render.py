@@ -10,7 +10,8 @@ import jinja2
 
 from clcforge import catalog, interfaces, templating
 from clcforge.backends.host import launch
-from clcforge.catalog import image, mangler, spelling, types
+from clcforge.build.polynomials import polynomial
+from clcforge.catalog import image, mangler, modes, spelling, types
 from clcforge.catalog.values.convert import Conversion
 from clcforge.interfaces import source
 from clcforge.interfaces.model import Export
@@ -18,14 +19,6 @@ from clcforge.targets import NEUTRAL, Target
 
 TEMPLATES = templating.TEMPLATES
 _CORE_NAME = re.compile(r"\b__clc_(\w+)")
-
-
-def horner(type_: types.Type, x: str, coefficients: Sequence[float | str | Fraction]) -> str:
-    """A polynomial in `x` as fused multiply-adds. The constant term comes first."""
-    *lower, result = (f"({type_}){type_.literal(value)}" for value in coefficients)
-    for coefficient in reversed(lower):
-        result = f"FMA({result}, {x}, {coefficient})"
-    return result
 
 
 @functools.cache
@@ -40,7 +33,9 @@ def _environment() -> jinja2.Environment:
         launch=launch,
         core_symbol=mangler.core_symbol,
         Conversion=Conversion,
-        horner=horner,
+        modes=modes,
+        polynomial=polynomial,
+        horner=functools.partial(polynomial, scheme="horner"),
         Fraction=Fraction,
     )
     return environment
@@ -66,7 +61,7 @@ def render(
     body = templating.with_line_directives(marked)
     if language == "h":
         return body
-    builtins = catalog.by_name()
+    builtins = {**catalog.by_name(), **modes.variants()}
     used = sorted(set(_CORE_NAME.findall(templating.without_marks(marked))) & builtins.keys())
     declared = [line for name in used for line in spelling.declarations(builtins[name], language)]
     return "\n".join(['#include "prelude.h"', *declared, body])

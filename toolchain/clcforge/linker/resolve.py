@@ -12,6 +12,7 @@ from clcforge.linker.faults import Faults
 from clcforge.linker.inputs.loader import InputModule
 from clcforge.linker.job import Job
 from clcforge.linker.joining import Joined
+from clcforge.linker.library import binding
 from clcforge.linker.library.search import LibraryView, Search
 from clcforge.linker.symbol_table import is_kernel_copy
 from clcforge.linker.why import Provider
@@ -158,20 +159,17 @@ class Resolution:
         )
 
     def _bind_in_library(self, user: LibraryView, name: str, caller: str) -> Provider:
-        hidden = user.module[name].is_local
-        if hidden and not is_core(name):
-            return user
-        owner = self._table.definitions.get(name)
-        is_theirs = owner and (owner.is_override or not (hidden or is_core(name)))
-        if owner and is_theirs and self._user.module.defines(name):
-            if not owner.is_override:
+        owner, symbol = self._table.definitions.get(name), user.module[name]
+        if owner and self._user.module.defines(name) and not binding.is_private(user, name):
+            if owner.is_override:
+                return self._user
+            if not is_core(name):
                 self._faults.agree(user, self._user.module[name], owner, name, caller)
-            return self._user
+                return self._user
         if name.startswith("llvm."):
             return user
-        return self._search.within(user, name) or self._outside(
-            user, name, caller, user.module[name]
-        )
+        bound = self._search.bind(user, name)
+        return bound if bound.module.defines(name) else self._outside(user, name, caller, symbol)
 
     def _outside(self, user: Provider, name: str, caller: str, declared: Symbol) -> Provider:
         """The library that defines a symbol; or `user`, whose declaration then stays."""

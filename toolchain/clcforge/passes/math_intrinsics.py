@@ -21,7 +21,7 @@ from clcforge.targets import Target
 _CORE_NAMES = {
     **{"frem": "fmod", "powi": "pown", "minnum": "fmin", "maxnum": "fmax", "sincospi": "sinpi"},
     **{"lround": "round", "llround": "round", "lrint": "rint", "llrint": "rint"},
-    "fdiv": "half_divide",  # which is correctly rounded under `--math`
+    "fdiv": "rounded_divide",
 }
 # The core's half forms of these may be the intrinsic itself.
 _THROUGH_FLOAT = ("minnum", "maxnum", "sqrt", "fdiv")

@@ -11,9 +11,16 @@ quick_divide(a, b)   a / b within 0.51 ulp. a, b and the result are moderate, or
 quick_sqrt(x)        The square root, with a relative error up to 2^-23 in float, and within
                      0.8 ulp in double. x is +0, or moderate and positive.
 faithful_sqrt(x)     The same within 1 ulp, and NaN below zero.
+close_sqrt(x)        The same within 0.8 ulp, and NaN below zero.
+slope(rise, run)     rise / run for any |rise| < run, within 0.51 ulp, or 1 ulp if it is subnormal.
 close_rsqrt(x, low)  1 / sqrt(x + low) within 0.51 ulp. x is normal and positive, and |low| is
                      an ulp of x at most.
 rough_recip(x)       1 / x in float, with a relative error up to 2^-22. x and the result are normal.
+rough_rsqrt(x)       1 / sqrt(x) in float, likewise.
+rough_rcbrt(x)       x^(-1/3) for positive normal x, to 16 bits in float and 32 in double. NaN gives
+                     any value.
+rounded_divide(a, b) a / b in float, correctly rounded also where the target's own division is not.
+                     Only the layer of `--math portable` has it.
 rough_log2(x)        log2(x) in float, within 2^-22 and an ulp. x is not subnormal.
 scale(x, n)          x * 2^n, rounded once, also to a subnormal or infinity. |n| <= 2 * bias - 2,
                      and x * 2^(n / 2) is normal, or x is zero or infinite.
@@ -23,7 +30,7 @@ confine(x, a, b)     x if it is NaN or in [a, b]; else the nearer end, within a 
 log_reduce(x, &k)    m in [sqrt(1/2), sqrt(2)], within 2^-20, such that x = 2^k m. Where log(x)
                      is not finite, k is that value, and m is in [0, 2] unless k is NaN.
 hides_latency()      Whether other work-items run while one waits for a result. Horner's rule, which
-                     is the shortest, is then also the fastest.
+                     is the shortest, is then also the fastest, and no branch pays for itself.
 
 These work in extended precision, on unevaluated sums. p is the precision: 24 or 53.
 
@@ -33,6 +40,9 @@ exp_extended(high, low)
 log_extended(x, &low)
     `high` such that log(x) = high + low with a relative error up to 2^-(p + 9), for any x. |low|
     is about an ulp of high at most. Where log(x) is not finite, high is that value and low is NaN.
+
+`general_tan(x)` is tan(x), and `erfc_of_magnitude(x)` is erfc(|x|). They serve an override that
+covers only part of the range.
 """
 
 from collections.abc import Iterator
@@ -45,11 +55,13 @@ _TYPES = types("float", "double")
 
 def builtins() -> Iterator[Builtin]:
     yield Builtin("hides_latency", (signature(INT),))
-    for name in ("rough_recip", "rough_log2"):
+    for name in ("rough_recip", "rough_rsqrt", "rough_log2"):
         yield Builtin(name, each(types("float"), lambda t: (t, t)))
-    for name in ("quick_recip", "quick_sqrt", "faithful_sqrt", "split_mantissa"):
+    yield Builtin("rounded_divide", each(types("float"), lambda t: (t, t, t)))
+    roots = ("quick_sqrt", "faithful_sqrt", "close_sqrt", "rough_rcbrt")
+    for name in (*roots, "quick_recip", "split_mantissa", "general_tan", "erfc_of_magnitude"):
         yield Builtin(name, each(_TYPES, lambda t: (t, t)))
-    for name in ("quick_divide", "close_rsqrt", "exp_extended"):
+    for name in ("quick_divide", "slope", "close_rsqrt", "exp_extended"):
         yield Builtin(name, each(_TYPES, lambda t: (t, t, t)))
     yield Builtin("scale", each(_TYPES, lambda t: (t, t, t.of("int"))))
     yield Builtin("split_exponent", each(_TYPES, lambda t: (t.of("int"), t)))

@@ -5,10 +5,8 @@ from functools import partial
 
 from clcforge.catalog.math.record import EVERYWHERE, ODD, ORDINARY, MathFunction
 from clcforge.catalog.math.shapes import BINARY, UNARY, USUAL_ULP, WITH_INT_RESULT
-from clcforge.catalog.model import Builtin, bounds, each
-from clcforge.catalog.types import types
+from clcforge.catalog.model import Builtin, bounds
 
-_WITHOUT_HALF = each(types("float", "double"), lambda t: (t, t))
 _BEYOND_THE_POLES = "x > 2 or x <= -2^23"
 
 
@@ -24,13 +22,7 @@ def builtins() -> Iterator[Builtin]:
     marks = ("tgamma(x)", "lgamma(x)", 1.4616321449683622, 3, 4, 5, 8, 20)  # with the minimum
     gamma = partial(MathFunction, ulp=bounds(0.51, 4, 4), monotone=_BEYOND_THE_POLES, marks=marks)
     yield gamma("tgamma", UNARY, spec_ulp=bounds(4, 16, 16), timed=(ORDINARY,))
-    # The specification gives no bound. Ours is absolute near the zeros on the negative axis.
-    floor = dict.fromkeys(("half", "float", "double"), "1 if x < 0 else 0")
+    # The specification gives no bound. In double, ours is absolute near the zeros below zero.
+    floor = {"double": "1 if x < 0 else 0"}
     yield gamma("lgamma", UNARY, ulp_floor=floor)
     yield gamma("lgamma_r", WITH_INT_RESULT, ulp_floor=floor)
-
-    # A primitive: x^(-1/3) for positive normal x, to 16 bits in float and 32 in double. NaN gives
-    # any value.
-    yield Builtin("rough_rcbrt", _WITHOUT_HALF)
-    # erfc(|x|), for an override of erfc that covers only part of the range.
-    yield Builtin("erfc_of_magnitude", _WITHOUT_HALF)

@@ -6,8 +6,7 @@ from functools import partial
 
 from clcforge.catalog.math.record import EVEN, EVERYWHERE, ODD, ORDINARY, UNIT, MathFunction
 from clcforge.catalog.math.shapes import BINARY, UNARY, USUAL_ULP, WITH_SECOND_RESULT
-from clcforge.catalog.model import Builtin, bounds, each
-from clcforge.catalog.types import types
+from clcforge.catalog.model import Builtin, bounds
 
 
 def builtins() -> Iterator[Builtin]:
@@ -33,9 +32,3 @@ def builtins() -> Iterator[Builtin]:
     yield arc("atanpi", spec_ulp=five, reference="atan(x) / pi")
     yield MathFunction("atan2", BINARY, USUAL_ULP, six, timed=(ORDINARY, ORDINARY))
     yield MathFunction("atan2pi", BINARY, USUAL_ULP, six, reference="atan2(x, y) / pi")
-    # A primitive: `quick_sqrt` within 0.8 ulp in float too, and NaN below zero.
-    yield Builtin("close_sqrt", each(types("float", "double"), lambda t: (t, t)))
-    # Another: rise / run for any |rise| < run, within 0.51 ulp, or 1 ulp if that is subnormal.
-    yield Builtin("slope", each(types("float", "double"), lambda t: (t, t, t)))
-    # `tan`, for an override of it that covers only part of the range.
-    yield Builtin("general_tan", each(types("float", "double"), lambda t: (t, t)))

@@ -20,16 +20,13 @@ def library(path: Path, target: Target, layers: Sequence[LibraryFile]) -> bytes:
     search = Search(job, target)
     (base,) = search.libraries()
 
-    def bind(user: LibraryView, name: str, _caller: str) -> LibraryView:
-        is_own = user.module[name].is_local and not is_core(name)
-        return user if is_own else search.within(user, name) or user
-
     module = Module(target.triple, target.data_layout, path.stem)
-    gatherer, exports = Gatherer(module, bind), base.module.exports
+    gatherer: Gatherer[LibraryView] = Gatherer(module, lambda by, name, _: search.bind(by, name))
+    exports = base.module.exports
 
     def pull(names: Iterable[str]) -> None:
         for name in names:
-            gatherer.pull(search.within(base, name) or base, name)
+            gatherer.pull(search.bind(base, name), name)
         gatherer.finish()
 
     pull(exports)

@@ -20,6 +20,7 @@ LAYER_ATTRIBUTE = "clcforge-layer"
 # A file can change again within the resolution of its timestamps, so a fresh one is not remembered.
 _TIMESTAMP_NANOSECONDS = 2_000_000_000
 _MAX_REMEMBERED = 4096
+_ROUNDED_DIVIDE = ("@_Z20__clc_rounded_divide", "@_Z17__clc_half_divide")
 
 
 class Library(StoredModule):
@@ -36,11 +37,18 @@ class Library(StoredModule):
             if len(self._records) > _MAX_REMEMBERED:
                 self._records.clear()
             try:
-                self._records[key] = self._lookup(key)
+                self._records[key] = self._migrated(key)
             except index.Damaged:
                 self._lookup = self._rebuilt_index()
-                self._records[key] = self._lookup(key)
+                self._records[key] = self._migrated(key)
         return self._records[key]
+
+    def _migrated(self, key: str) -> str | None:
+        """A released sysroot's `portable` layer has the rounded quotient under another name."""
+        found, earlier = self._lookup(key), key.replace(*_ROUNDED_DIVIDE)
+        if found is None and earlier != key and self.path.endswith("portable.bc"):
+            return (self._lookup(earlier) or "").replace(earlier, key) or None
+        return found
 
     def layer_of(self, name: str) -> str | None:
         symbol = self.get(name)

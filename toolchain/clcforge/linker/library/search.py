@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from clcforge.errors import Error
 from clcforge.linker.compatibility import target_problem
 from clcforge.linker.job import Job, LibraryFile
+from clcforge.linker.library import binding
 from clcforge.linker.library.files import Library, open_library
 from clcforge.mangling import is_core
 from clcforge.targets import INTERFACE_LIBRARIES, Target
@@ -21,6 +22,12 @@ class LibraryView:
         # The library as its core functions see it: without the outermost layers.
         self.core = self
         self.sees_outermost = True
+
+    def offers(self, name: str) -> bool:
+        """A library offers its internal core too. A layer's internal copies are its own."""
+        symbol = self.module.get(name)
+        is_library = self.module is self.base.module
+        return symbol is not None and symbol.is_definition and (is_library or not symbol.is_local)
 
     def is_standard(self, name: str) -> bool:
         """Whether this is a builtin of OpenCL C or SPIR-V, which a consumer may have itself."""
@@ -57,9 +64,9 @@ class Search:
         """The first library that offers a symbol to users, or its layer that replaces it."""
         for view in self.libraries():
             symbol = view.module.get(name)
-            offered = symbol and symbol.is_definition and (is_core(name) or not symbol.is_local)
-            if offered and self.left_out_with(view, name) is None:
-                return self.within(view, name) or view
+            offered = symbol and symbol.is_exported and self.left_out_with(view, name) is None
+            if (offered or is_core(name)) and (bound := self.bind(view, name)).offers(name):
+                return bound
         return None
 
     def left_out_with(self, view: LibraryView, name: str) -> str | None:
@@ -67,16 +74,11 @@ class Search:
         layer = (view.module.layer_of(name) or "").partition("+")[0] if self._job.hidden else ""
         return layer if layer in self._job.hidden and not is_core(name) else None
 
-    def within(self, view: LibraryView, name: str) -> LibraryView | None:
-        """What a library's own call reaches: the most specific layer, or the library."""
-        base = view.base
-        for layer in self._layers(base):
-            is_visible = view.sees_outermost or layer.name not in self._outermost
-            if is_visible and (symbol := layer.module.get(name)) and symbol.is_exported:
-                return layer
-        if not base.module.defines(name):
-            return view if view.module.defines(name) else None  # a layer's own copy
-        return base.core if is_core(name) else base
+    def bind(self, view: LibraryView, name: str) -> LibraryView:
+        """What a library's or a layer's own reference reaches."""
+        base, layers = view.base, self._layers(view.base)
+        visible = (e for e in layers if view.sees_outermost or e.name not in self._outermost)
+        return binding.bind(view, name, (*visible, base.core if is_core(name) else base))
 
     def _layers(self, base: LibraryView) -> list[LibraryView]:
         if base.layers is None:

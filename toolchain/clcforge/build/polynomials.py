@@ -1,0 +1,44 @@
+"""Writing a polynomial as fused multiply-adds, for the templates."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+from clcforge.catalog.types import Type
+from clcforge.errors import unknown
+
+SCHEMES = ("horner", "estrin", "fastest")
+
+Number = float | str | Fraction
+
+
+def polynomial(
+    type_: Type, x: str, coefficients: Sequence[Number], scheme: str = "horner", chained: int = 0
+) -> str:
+    """The constant term comes first.
+
+    Horner's rule is the shortest. Estrin's scheme works on pairs of terms, which do not wait for
+    each other; the first `chained` terms, whose roundings matter most, still go by Horner's rule.
+    `fastest` leaves the choice to the target's `hides_latency`.
+    """
+    if scheme not in SCHEMES:
+        raise ValueError(unknown("scheme", scheme, SCHEMES))
+    terms = [f"({type_}){type_.literal(value)}" for value in coefficients]
+    shortest = _chain(x, terms)
+    parallel = _chain(x, [*terms[:chained], _in_pairs(x, terms[chained:])])
+    if scheme == "horner" or parallel == shortest:
+        return shortest
+    return parallel if scheme == "estrin" else f"(__clc_hides_latency() ? {shortest} : {parallel})"
+
+
+def _chain(x: str, terms: Sequence[str]) -> str:
+    *lower, result = terms
+    for term in reversed(lower):
+        result = f"FMA({result}, {x}, {term})"
+    return result
+
+
+def _in_pairs(x: str, terms: Sequence[str]) -> str:
+    if len(terms) <= 3:
+        return _chain(x, terms)
+    pairs = [_chain(x, terms[at : at + 2]) for at in range(0, len(terms), 2)]
+    return _in_pairs(f"(({x}) * ({x}))", pairs)
