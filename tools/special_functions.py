@@ -108,9 +108,15 @@ _INVERSE_ERF = """
 static double inverse_erf(double y, double complement) {
   if (NEAR_ZERO(y)) return y * (ROOT_PI / 2) * (1 + PI / 12 * y * y);
   if (!(complement > 0)) return complement == 0 ? y * INFINITY : NAN;
-  double level = log(complement), x = fabs(y) < 0.5 ? fabs(y) : __builtin_sqrt(-level), step;
+  // A sweep asks for neighbours, so the last result is one step away.
+  static double last_complement, x;
+  double level = log(complement), step;
+  if (!(fabs(complement - last_complement) < 0x1p-22 * complement))
+    x = fabs(y) < 0.5 ? fabs(y) : __builtin_sqrt(-level);
+  last_complement = complement;
   do {
-    double miss = fabs(y) < 0.5 ? fabs(y) - erf(x) : (log(erfc(x)) - level) * erfc(x);
+    double value = fabs(y) < 0.5 ? erf(x) : erfc(x);
+    double miss = fabs(y) < 0.5 ? fabs(y) - value : (log(value) - level) * value;
     x += step = miss * exp(x * x) * (ROOT_PI / 2);
   } while (fabs(step) > 0x1p-24 * x);
   return copysign(x, y);

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-import re
+import shutil
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ import clcforge
 from clcforge import Error, interfaces
 from clcforge.catalog.model import signature
 from clcforge.catalog.types import WIDTHS, Type
+from clcforge.ir import llvm
 from support import pocl
 from support.tools import missing
 from tools import gpus, harness
@@ -70,7 +71,7 @@ def assert_as_on_host(name, results):
 def test_the_layer_has_every_function_of_one_float_that_is_not_exact_already():
     chosen = filter(every_float.applies, functions.select(types=["float"]))
     inexact = {each.name for each in chosen if not each.is_exact}
-    assert inexact | {"degrees", "radians"} == layer.ONE_ARGUMENT.keys()
+    assert inexact | {"degrees", "radians"} == {*layer.ONE_ARGUMENT}
 
 
 @pytest.mark.parametrize(
@@ -92,15 +93,23 @@ def test_the_page_shows_the_records():
     assert all(text in page for text in report.sections().values())
 
 
-def test_the_layer_rests_only_on_exact_functions():
-    """Any other could be retuned in the core, and no digest would show it."""
-    used = {
-        name
-        for path in layer.FOLDER.glob("*.j2")
-        for name in re.findall(r"__clc_(\w+)", path.read_text("utf-8"))
-    }
-    others = used - {*ALL, "NAME"}
-    assert others and all(Function(name, FLOAT).is_exact for name in others), others
+@pytest.mark.parametrize(
+    ("file", "old", "new", "changed"),
+    [
+        ("layers/correct", "llvm.fma.", "llvm.fmuladd.", {"exp", "sincos", "hypot", "asin"}),
+        ("layers/portable", "llvm.sqrt.", "llvm.sin.", {"hypot", "asin"}),
+        ("layers/correct", "hard_", "listed_", set()),
+    ],
+)
+def test_a_digest_follows_the_compiled_code(built, tmp_path, file, old, new, changed):
+    """Also where the code comes from Python, or from the core. A name alone changes nothing."""
+    shutil.copytree(built / "lib/host", tmp_path / "lib/host")
+    path = tmp_path / f"lib/host/{file}.bc"
+    text = llvm.printed(path.read_bytes())
+    assert old in text
+    path.write_bytes(llvm.assembled(text.replace(old, new)))
+    names = ("exp", "sincos", "hypot", "asin", "degrees")
+    assert {each for each in names if layer.digest(each, tmp_path) != layer.digest(each)} == changed
 
 
 @pytest.mark.parametrize("name", ALL)
@@ -189,7 +198,7 @@ def test_spirv_on_pocl_agrees(names):
 )
 @pytest.mark.parametrize("names", [("exp2", "log", "pow"), slow(ALL)], ids=["few", "all"])
 def test_the_device_libraries_names_agree(library, spelling, target, names):
-    """On its own GPU, a vendor's library has overrides that the mode must undo."""
+    """On its own GPU, a vendor's library has tuned forms that the mode must leave out."""
     interface = interfaces.BY_LIBRARY[f"libdevice-{library}"]
     exported = {each.name for name in interface.chapter_names for each in interface.chapter(name)}
     loops = {

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from clcforge import Error
-from clcforge.targets import HOST
+from clcforge.catalog import modes
+from clcforge.targets import HOST, MATH_CHOICES
 from tools import gpus, pages
 from tools.accuracy import functions, loops, report, simulated, sweep
 from tools.accuracy.formats import FORMATS
@@ -21,22 +22,28 @@ def _measure(options: argparse.Namespace) -> bool:
     chosen = functions.select(options.names, options.type)
     if not chosen:
         raise Error("these builtins have none of these types")
+    if options.math and options.target != HOST.name:
+        raise Error("--math gives the same bits everywhere, so it is measured on the host")
     for function in chosen:
         if options.target == HOST.name:
-            verdict = measure(function, loops.on_host(function), options.count, options.seed)
+            loop = loops.on_host(function, math=options.math)
+            verdict = measure(function, loop, options.count, options.seed)
         else:
             code = simulated.compiled([function], options.target)
             on_gpu = simulated.Simulated(function, options.target, code)
             function, verdict = on_gpu.function, on_gpu.measure(options.count, options.seed)
-        holds = verdict.holds(function.bound)
+        in_mode = modes.bounds(function.builtin, options.math).get(function.form.name, 0)
+        bound = in_mode if options.math else function.bound
+        holds = verdict.holds(bound)
         all_hold &= holds
         mark = "ok  " if holds else "FAIL"
-        print(f"{mark} {function!s:18} bound {function.bound:<5g} {verdict}", flush=True)
+        print(f"{mark} {function!s:18} bound {bound:<5g} {verdict}", flush=True)
     return all_hold
 
 
 def _sweep(options: argparse.Namespace) -> bool:
-    tasks = sweep.tasks(options.names, options.type, options.target, options.count)
+    chosen = [*options.target, *options.math]
+    tasks = sweep.tasks(options.names, options.type, chosen, options.count)
     if not tasks:
         raise Error("these names, types and targets leave nothing to sweep")
     return sweep.sweep(tasks, Store(options.results), options.jobs, options.again)
@@ -70,7 +77,21 @@ def _parser() -> argparse.ArgumentParser:
         default=HOST.name,
         help="a GPU's machine code runs in the simulator",
     )
-    long.add_argument("--target", action="append", choices=sweep.TARGETS, help="default: all")
+    quick.add_argument("--math", choices=MATH_CHOICES, help="under this mode")
+    long.add_argument(
+        "--target",
+        action="append",
+        choices=sweep.TARGETS,
+        default=[],
+        help="default: all, unless --math is given",
+    )
+    long.add_argument(
+        "--math",
+        action="append",
+        choices=MATH_CHOICES,
+        default=[],
+        help="the host, under this mode",
+    )
     long.add_argument("--count", type=positive, help="only so many samples, of floats too")
     long.add_argument("-j", "--jobs", type=positive, help="default: one for each core")
     long.add_argument("--again", action="store_true", help="also redo what has not changed")

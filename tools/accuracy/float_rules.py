@@ -46,6 +46,18 @@ INLINE double reduced(double x, double shift, Word same_binade) {
   double high = x * parts[0] + shift, whole = nearest(high + x * parts[1]);
   return PI * parity(whole) * (high - whole + x * parts[1] + x * parts[2]);
 }
+double j0(double), j1(double), y0(double), y1(double);
+// Hankel's expansions of a Bessel function's phase and modulus, where mu is 4 order^2.
+INLINE double hankel_angle(double x, double shift, double mu, Word same_binade) {
+  const double *parts = half_turns[same_binade.bits >> 23 & 255];
+  double high = x * parts[0] + shift, whole = nearest(high + x * parts[1]), u = 1 / x;
+  double lead = (mu - 1) / 8 * u * (1 + (mu - 25) / 48 * u * u);
+  return parity(whole) * (PI * (high - whole + x * parts[1] + x * parts[2]) + lead);
+}
+INLINE double hankel_modulus(double x, double mu) {
+  double u = 1 / x, z = u * u;
+  return __builtin_sqrt(2 / PI * u * (1 + (mu - 1) / 8 * z * (1 + 3 * (mu - 9) / 16 * z)));
+}
 """
 
 
@@ -76,10 +88,21 @@ _LGAMMA = Rule(
 )
 _GAMMA_SIGN = "x > 0 ? 1 : x == nearest(x) ? 0 : x == x ? parity(__builtin_floor(x)) : x"
 
+
+def _wave(name: str, shift: float) -> Rule:
+    mu = 4 * int(name[1])
+    return Rule(
+        "sin",
+        argument=f"x >= 4096 && x < INFINITY ? hankel_angle(x, {shift}, {mu}, in[0]) : 0",
+        value=f"x >= 4096 ? f * hankel_modulus(x, {mu}) : {name}(x)",
+    )
+
+
 # Functions of x that the C library lacks or is slow at. Of several results, these are the first.
 _WRITTEN_OUT = {
     **dict.fromkeys(("sin", "sincos"), _SIN),
     **dict.fromkeys(("lgamma", "lgamma_r"), _LGAMMA),
+    **{n: _wave(n, by) for n, by in (("j0", 0.25), ("j1", -0.25), ("y0", -0.25), ("y1", -0.75))},
     "cos": _COS,
     "sinpi": _OF_HALF_TURNS._replace(argument="PI * (x - nearest(x))"),
     "cospi": _OF_HALF_TURNS._replace(argument="PI * (0.5 - from_whole(x))"),

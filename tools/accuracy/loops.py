@@ -14,6 +14,6 @@ def loop(function: Function, width: int) -> Loop:
     return Loop.calling(name, function.callee, function.signature(width))
 
 
-def on_host(function: Function, width: int | None = None) -> Runner:
+def on_host(function: Function, width: int | None = None, math: str | None = None) -> Runner:
     chosen = loop(function, width or host_width(function))
-    return Runner(Calls([chosen]).code, chosen)
+    return Runner(Calls([chosen], [f"--math={math}"] if math else []).code, chosen)

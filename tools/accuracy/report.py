@@ -13,6 +13,8 @@ from tools.accuracy.functions import Function
 from tools.accuracy.records import Record, Store
 
 _ABSENT = "not swept"
+_PORTABLE = "portable"
+_COLUMNS = {HOST.name: HOST.name, _PORTABLE: _PORTABLE} | {g: f"{g}, simulated" for g in gpus.MAIN}
 
 
 def _inputs(record: Record) -> str:
@@ -40,8 +42,10 @@ def _host_table(store: Store, chosen: Sequence[Function]) -> str:
         record = store.get(function.name, function.form.name, HOST.name)
         at = f"`{record.verdict.worst_input}`" if record and record.verdict.worst_input else "-"
         row = [f"`{function.name}`", function.form.name, _inputs(record) if record else "-"]
-        rows.append([*row, _worst(record), at, f"{function.bound:g}", _specified(function)])
-    header = ["function", "type", "inputs", "worst", "at", "our bound", "specification"]
+        portable = _worst(store.get(function.name, function.form.name, _PORTABLE))
+        bounds = (f"{function.bound:g}", _specified(function))
+        rows.append([*row, _worst(record), at, portable, *bounds])
+    header = ["function", "type", "inputs", "worst", "at", _PORTABLE, "our bound", "specification"]
     return pages.table(header, rows)
 
 
@@ -54,13 +58,12 @@ def _exactness(record: Record | None) -> str:
 def _exact_table(store: Store, chosen: Sequence[Function]) -> str:
     rows = []
     for function in chosen:
-        records = [store.get(function.name, function.form.name, each) for each in sweep.TARGETS]
+        records = [store.get(function.name, function.form.name, each) for each in _COLUMNS]
         rows.append([f"`{function.name}`", function.form.name, *map(_exactness, records)])
     for name in BF16_RULES:
         swept = _exactness(store.get(name, FLOAT.name, HOST.name))
-        rows.append([f"`{name}`", FLOAT.name, swept, *("-" for _ in gpus.MAIN)])
-    targets = [HOST.name, *(f"{target}, simulated" for target in gpus.MAIN)]
-    return pages.table(["function", "type", *targets], rows)
+        rows.append([f"`{name}`", FLOAT.name, swept, *["-"] * (len(_COLUMNS) - 1)])
+    return pages.table(["function", "type", *_COLUMNS.values()], rows)
 
 
 def _simulated_table(store: Store, chosen: Sequence[Function]) -> str:
@@ -114,6 +117,7 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
         _where(_processors(store, chosen)),
         f"![The worst error of each function]({picture.name})",
         "### On the host",
+        f"`{_PORTABLE}` is the worst over the same inputs under that mode, on every target.",
         _host_table(store, inexact),
         "### On GPUs, simulated",
         f"The worst over the edges and {sweep.SIMULATED_SAMPLES:,} samples, or over every half.",
@@ -127,19 +131,18 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
 def _extended(store: Store, chosen: Sequence[Function]) -> list[str]:
     rows = []
     for function in chosen:
-        records = [store.get(function.name, function.form.name, each) for each in sweep.TARGETS]
+        records = [store.get(function.name, function.form.name, each) for each in _COLUMNS]
         row = [f"`{function.name}`", function.form.name, _inputs(records[0]) if records[0] else "-"]
         rows.append([*row, *map(_worst, records), f"{function.bound:g}"])
-    targets = [HOST.name, *(f"{target}, simulated" for target in gpus.MAIN)]
     return [
         "## Results of the functions that OpenCL lacks",
         _where(_processors(store, chosen)),
         pages.paragraph(
             "Unless the host's inputs are `all`, its figure is the worst over the edges and so many"
-            f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples, or a tenth"
-            " of that for `jn` and `yn`."
+            f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples, or a"
+            " fortieth of that for `jn` and `yn`."
         ),
-        pages.table(["function", "type", "host's inputs", *targets, "our bound"], rows),
+        pages.table(["function", "type", "host's inputs", *_COLUMNS.values(), "our bound"], rows),
     ]
 
 

@@ -1,5 +1,6 @@
 """The long check: every float where there is one argument, and many samples elsewhere."""
 
+import dataclasses
 import functools
 import multiprocessing
 import time
@@ -9,7 +10,8 @@ from dataclasses import dataclass
 from tqdm import tqdm
 
 from clcforge import Error
-from clcforge.targets import HOST
+from clcforge.catalog import modes
+from clcforge.targets import HOST, MATH_CHOICES
 from tools import gpus, pages
 from tools.accuracy import every_float, functions, loops, simulated
 from tools.accuracy.float_rules import BF16_RULES
@@ -23,6 +25,8 @@ from tools.harness import Runner
 SAMPLES = 10**7
 SIMULATED_SAMPLES = 2 * 10**5
 TARGETS = (HOST.name, *gpus.MAIN)
+# A mode gives the same bits everywhere, so it runs on the host. It is the target of its records.
+ON_HOST = (HOST.name, *MATH_CHOICES)
 
 
 @dataclass(frozen=True)
@@ -43,10 +47,10 @@ def tasks(
     present = dict.fromkeys(function.name for function in chosen)
     found = []
     for target in dict.fromkeys(targets or TARGETS):
-        if target != HOST.name:
+        if target not in ON_HOST:
             found += [Task(name, tuple(types or FORMATS), target) for name in present]
             continue
-        if FLOAT.name in (types or FORMATS):
+        if target == HOST.name and FLOAT.name in (types or FORMATS):
             found += [Task(name, (FLOAT.name,), target) for name in names if name in BF16_RULES]
         for function in sorted(chosen, key=every_float.applies, reverse=True):
             found.append(Task(function.name, (function.form.name,), target, samples))
@@ -69,8 +73,9 @@ def _checks(task: Task) -> Iterator[_Check]:
         yield _Check(FLOAT.name, conversion.digest, 0.5, True, run)
         return
     forms = functions.select([task.name], task.types)
-    if task.target == HOST.name:
-        yield from (_on_host(function, task.samples) for function in forms)
+    if task.target in ON_HOST:
+        math = task.target if task.target in MATH_CHOICES else None
+        yield from (_on_host(function, task.samples, math) for function in forms)
         return
     code = simulated.compiled(forms, task.target)
     for each in (simulated.Simulated(function, task.target, code) for function in forms):
@@ -79,16 +84,17 @@ def _checks(task: Task) -> Iterator[_Check]:
         yield _Check(each.function.form.name, key, each.function.bound, False, run)
 
 
-def _on_host(function: Function, samples: int | None) -> _Check:
-    loop, type_ = loops.on_host(function), function.form.name
+def _on_host(function: Function, samples: int | None, math: str | None) -> _Check:
+    loop, type_ = loops.on_host(function, math=math), function.form.name
+    bound = modes.bounds(function.builtin, math or "").get(type_, 0)
     if every_float.applies(function) and not samples:
         run = functools.partial(_every_float, function, loop)
-        return _Check(type_, loop.code.digest, function.bound, True, run)
+        return _Check(type_, loop.code.digest, bound, True, run)
     types = arguments_of(function.signature())
     is_complete = function.form is HALF and len(types) == 1 and types[0].is_float
     samples = samples or SAMPLES
     run = functools.partial(measure, function, loop, samples)
-    return _Check(type_, f"{loop.code.digest} {samples}", function.bound, is_complete, run)
+    return _Check(type_, f"{loop.code.digest} {samples}", bound, is_complete, run)
 
 
 def _every_float(function: Function, loop: Runner) -> Verdict:
@@ -99,19 +105,29 @@ def _every_float(function: Function, loop: Runner) -> Verdict:
     return verdict
 
 
+def _known(store: Store, task: Task, check: _Check) -> Record | None:
+    """That of the same machine code, which another mode may have too."""
+    for target in ON_HOST if task.target in ON_HOST else [task.target]:
+        record = store.get(task.name, check.type, target)
+        if record and (record.key, record.bound) == (check.key, check.bound):
+            return dataclasses.replace(record, target=task.target)
+    return None
+
+
 def _run(store: Store, again: bool, task: Task) -> list[Record] | str:
     """The task's records, or why there are none."""
     records = []
     try:
         for check in _checks(task):
-            record = store.get(task.name, check.type, task.target)
-            if again or not record or (record.key, record.bound) != (check.key, check.bound):
+            record = None if again else _known(store, task, check)
+            if record is None:
                 start = time.process_time()
                 verdict = check.run()
                 record = Record(
                     *(task.name, check.type, task.target, check.key, check.bound),
                     *(check.is_complete, pages.processor(), time.process_time() - start, verdict),
                 )
+            if record != store.get(task.name, check.type, task.target):
                 store.put(record)
             records.append(record)
     except Error as failure:

@@ -39,18 +39,23 @@ class Compiled(NamedTuple):
 
 
 def compile_all(
-    kernels: Sequence[Kernel], cpu: str, library: Path | None, triton_folder: Path | None = None
+    kernels: Sequence[Kernel],
+    cpu: str,
+    library: Path | None,
+    triton_folder: Path | None = None,
+    prelude: str = "",
 ) -> dict[str, Compiled]:
     """`library` is `libdevice.10.bc`, or the folder of `ocml.bc`; with none, Triton's own serves.
 
     `triton_folder` holds a copy of the package, to import in place of the installed one.
+    `prelude` is Python that the kernels may use.
     """
     with tempfile.TemporaryDirectory() as folder:
         definitions = (
             f"@triton.jit\ndef {name}({', '.join(parameters)}):\n{body}\n"
             for name, parameters, body in kernels
         )
-        (Path(folder) / "kernels.py").write_text("\n".join([_IMPORTS, *definitions]))
+        (Path(folder) / "kernels.py").write_text("\n".join([_IMPORTS, prelude, *definitions]))
         search = [folder, triton_folder, os.environ.get("PYTHONPATH")]
         environment = {
             **{name: value for name, value in os.environ.items() if "TRITON" not in name},

@@ -6,10 +6,8 @@ from collections.abc import Collection
 
 from clcforge import Error
 from clcforge.errors import unknown
-from tools.accuracy import every_float, functions, loops
 from tools.correct import layer, libc, report, samples, sweep
 from tools.correct.records import SAMPLED
-from tools.harness import Calls, Runner
 from tools.options import positive
 
 
@@ -22,19 +20,6 @@ def _chosen(options: argparse.Namespace, known: Collection[str]) -> list[str]:
 
 def _sweep(options: argparse.Namespace) -> None:
     sweep.sweep(_chosen(options, layer.ONE_ARGUMENT), options.jobs, options.afresh, options.again)
-
-
-def _exact(options: argparse.Namespace) -> None:
-    """These are the core's, so no digest of the layer could vouch for a record of them."""
-    chosen = filter(every_float.applies, functions.select(types=["float"]))
-    known = {each.name: each for each in chosen if each.is_exact}
-    layer.build()
-    for name in _chosen(options, known):
-        loop = loops.loop(known[name], loops.host_width(known[name]))
-        verdict = every_float.sweep(known[name], Runner(Calls([loop], layer.MODE).code, loop))
-        if verdict.faults:
-            raise Error(*verdict.faults)
-        print(f"{name:10} {verdict}", flush=True)
 
 
 def _libc(options: argparse.Namespace) -> None:
@@ -56,10 +41,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m tools.correct", description=__doc__)
     commands = parser.add_subparsers(required=True)
     every = commands.add_parser("sweep", help="every float; lists the hard cases that it finds")
-    exact = commands.add_parser("exact", help="every float, for what is exact in all modes")
     peer = commands.add_parser("libc", help="every float again, beside LLVM libc")
     pairs = commands.add_parser("sample", help="the functions of two arguments")
-    for command, run in ((every, _sweep), (exact, _exact), (peer, _libc), (pairs, _sample)):
+    for command, run in ((every, _sweep), (peer, _libc), (pairs, _sample)):
         command.set_defaults(run=run)
         command.add_argument("names", nargs="*", metavar="NAME", help="default: all")
     for command in (every, peer):

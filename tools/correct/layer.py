@@ -1,7 +1,7 @@
 """What the layer defines, its hard cases, and how to call it."""
 
+import functools
 import hashlib
-import re
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -10,40 +10,29 @@ from pathlib import Path
 import jinja2
 
 from clcforge import Error, catalog, templating
+from clcforge.catalog import mangler, modes
 from clcforge.catalog.model import Signature
 from clcforge.catalog.types import Type
+from clcforge.ir.text import tokens
+from clcforge.linker.job import Job, LibraryFile
+from clcforge.linker.library.search import LibraryView, Search
 from clcforge.paths import SOURCES
+from clcforge.targets import HOST
 from tools.accuracy.native import vector_unit
 from tools.harness import Calls, Loop, Runner
 
 MODE = ["--math=correct"]
-FOLDER = templating.TEMPLATES / "layers" / "correct"
-HARD_CASES = FOLDER / "hard_cases.j2"
+HARD_CASES = templating.TEMPLATES / "clc/math/correct/hard_cases.j2"
+_FILES = ("layers/correct", "layers/portable", "libopencl")
 
-_BY_SOURCE = {
-    "exp": "exp exp2 exp10 expm1 sinh cosh tanh",
-    "log": "log log2 log10 log1p asinh acosh atanh",
-    "trigonometric": "sin cos tan sinpi cospi tanpi degrees radians sincos",
-    "arc": "asin acos atan asinpi acospi atanpi",
-    "roots": "cbrt rcbrt rsqrt",
-    "gamma": "tgamma lgamma lgamma_r",
-    "erf": "erf erfc erfcx normcdf",
-    "erfinv": "erfinv erfcinv normcdfinv",
-    "bessel": "i0 i1 j0 j1 y0 y1",
-}
-ONE_ARGUMENT = {name: source for source, names in _BY_SOURCE.items() for name in names.split()}
-TWO_ARGUMENTS = {
-    "hypot": "hypot",
-    **dict.fromkeys(("atan2", "atan2pi"), "atan2"),
-    **dict.fromkeys(("pow", "powr", "pown", "rootn"), "pow"),
-}
+ONE_ARGUMENT = modes.correct_of_one()
+TWO_ARGUMENTS = modes.CORRECT_OF_TWO
 CALLERS = {"sincos": ("sin", "cos"), "lgamma_r": ("lgamma",)}  # with no hard cases of their own
 
 # For each function, the bits of inputs and of their results. The code looks for those under "near"
 # only when its approximation is near a midpoint, and for those under "apart" always.
 HardCases = dict[str, dict[str, dict[int, int]]]
 KINDS = ("near", "apart")
-_COMMENT = re.compile(r"\{#.*?#\}|//[^\n]*", re.DOTALL)
 
 
 def read_hard_cases() -> HardCases:
@@ -63,25 +52,39 @@ def write_hard_cases(all_cases: HardCases) -> None:
     HARD_CASES.write_text("\n".join([*lines, "} %}", ""]), "utf-8")
 
 
-def digest(name: str, all_cases: HardCases) -> str:
-    """Of a function's templates and fits, comments and spacing aside, and of its hard cases."""
-    templates = [FOLDER / f"{(ONE_ARGUMENT | TWO_ARGUMENTS)[name]}.cl.j2"]
-    for template in templates:
-        new = dict.fromkeys(templating.imports(template))
-        templates += [each for each in new if each not in (*templates, HARD_CASES)]
-    words = [word for each in templates for word in _words(each)]
-    for owner in filter(all_cases.__contains__, CALLERS.get(name, [name])):
-        words += [str(sorted(all_cases[owner][kind].items())) for kind in KINDS]
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:16]
+def digest(name: str, root: Path = SOURCES / "build") -> str:
+    """Of a function's compiled float overloads and all that they reach, hard cases included.
 
+    It is taken from the host's libraries, which name no CPU. So it is the same on every machine.
+    """
+    *layers, library = (LibraryFile(each, str(root / f"lib/host/{each}.bc")) for each in _FILES)
+    search = Search(Job(HOST.name, "", libraries=(library,), layers=tuple(layers)), HOST)
+    (base,) = search.libraries()
 
-def _words(template: Path) -> list[str]:
-    return _COMMENT.sub("", template.read_text("utf-8")).split()
+    @functools.cache
+    def of_entity(view: LibraryView, key: str) -> str:
+        """A name or a number counts only through what it stands for."""
+        if key[0] == "@":
+            view = search.bind(view, tokens.name_of(key))
+        text = view.module.entity(key)
+        if key[0] == "!":  # which only hints to the optimiser
+            return ""
+        if text is None or text.startswith("declare"):
+            return key
+        pieces = list(tokens.split_references(text))
+        pieces[1::2] = ("" if each == key else of_entity(view, each) for each in pieces[1::2])
+        return hashlib.sha256("".join(pieces).encode()).hexdigest()
+
+    builtin = catalog.by_name()[name]
+    floats = (e for e in builtin.signatures if getattr(e.result, "scalar", "") == "float")
+    parts = (of_entity(base, tokens.key_of(mangler.core_symbol(builtin, e))) for e in floats)
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:16]
 
 
 def build() -> None:
     command = [sys.executable, "-m", "SCons", "-Qs", "target=host"]
-    if subprocess.run([*command, "build/lib/host/layers/correct.bc"], cwd=SOURCES).returncode:
+    files = [f"build/lib/host/{each}.bc" for each in _FILES]
+    if subprocess.run([*command, *files], cwd=SOURCES).returncode:
         raise Error("the layer did not build")
 
 

@@ -51,8 +51,7 @@ class File(Generic[Record]):
 
     def current(self) -> dict[str, Record]:
         """Those whose functions have not changed since."""
-        cases = layer.read_hard_cases()
-        return {n: each for n, each in self.read().items() if each.digest == layer.digest(n, cases)}
+        return {n: each for n, each in self.read().items() if each.digest == layer.digest(n)}
 
     def put(self, name: str, record: Record) -> None:
         records = sorted((self.read() | {name: record}).items())

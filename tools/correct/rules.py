@@ -5,21 +5,16 @@ from tools.accuracy.float_rules import ODD, Rule
 
 _SHARED = float_rules.RULES
 _SINE, _COSINE = "reduced(x, 0, in[0])", "reduced(x, 0.5, in[0])"
-_LGAMMA = _SHARED["lgamma"][0]._replace(function="", value="lgamma(x)")
+# The floor widens the screen's doubt near the zeros on the negative axis.
+_LGAMMA = _SHARED["lgamma"][0]._replace(function="", value="lgamma(x)", ulp_floor="x < 0")
 # Half of an odd subnormal is a midpoint. The series' next term, too small for double, decides.
 _TINY = "fabs(x) < 0x1p-100 ? x * (0.5 {} 0x1p-40) : "
 
 
-def _wave(name: str, shift: float) -> tuple[Rule]:
-    mu, tiny = 4 * int(name[1]), _TINY.format("-") * (name == "j1")
-    far = f"f * hankel_modulus(x, {mu})"
-    rule = _SHARED[name][0]._replace(
-        function="sin",
-        argument=f"x >= 4096 && x < INFINITY ? hankel_angle(x, {shift}, {mu}, in[0]) : 0",
-        value=f"{tiny}x >= 4096 ? {far} : {name}(x)",
-        ulp_floor="fabs(x) >= 0.5 ? 1 / __builtin_sqrt(fabs(x)) : 0",
-    )
-    return (rule,)
+def _wave(name: str) -> tuple[Rule]:
+    (rule,), tiny = _SHARED[name], _TINY.format("-") * (name == "j1")
+    floor = "fabs(x) >= 0.5 ? 1 / __builtin_sqrt(fabs(x)) : 0"
+    return (rule._replace(value=tiny + rule.value, ulp_floor=floor),)
 
 
 RULES: dict[str, tuple[Rule, ...]] = {
@@ -39,10 +34,7 @@ RULES: dict[str, tuple[Rule, ...]] = {
     "lgamma_r": (_LGAMMA, _SHARED["lgamma_r"][1]),
     "normcdf": (Rule(value="erfcl(-x / __builtin_sqrtl(2)) / 2"),),
     "i1": (Rule("", ODD, value=_TINY.format("+") + "modified_bessel(1, x)"),),
-    "j0": _wave("j0", 0.25),
-    "j1": _wave("j1", -0.25),
-    "y0": _wave("y0", -0.25),
-    "y1": _wave("y1", -0.75),
+    **{name: _wave(name) for name in ("j0", "j1", "y0", "y1")},
     "degrees": (Rule("", ODD, value="x * 180 / PI"),),
     "radians": (Rule("", ODD, value="x * PI / 180"),),
 }

@@ -28,7 +28,7 @@ def sample(name: str, count: int) -> tuple[Sampled, list[str]]:
     """Also gives the calls that are wrong."""
     runner, faults = layer.runners([name])[name], []
     has_peer = name in libc.TWO_ARGUMENTS
-    found = Sampled(layer.digest(name, {}), libc_differs=0 if has_peer else None)
+    found = Sampled(layer.digest(name), libc_differs=0 if has_peer else None)
     for arguments in _batches(name, count):
         results = runner(*arguments)
         places = arrays.doubtful(name, FLOAT, arguments, results)

@@ -54,17 +54,4 @@ INLINE void fill_for_rounding(Result result, const Word *x, double *want, unsign
   for (int i = 0; i < BLOCK; i++) bits[i] = decided(want[i], floor);
 }
 
-double j0(double), j1(double), y0(double), y1(double);
 long double erfcl(long double);
-
-// Hankel's expansions of a Bessel function's phase and modulus, where mu is 4 order^2.
-INLINE double hankel_angle(double x, double shift, double mu, Word same_binade) {
-  const double *parts = half_turns[same_binade.bits >> 23 & 255];
-  double high = x * parts[0] + shift, whole = nearest(high + x * parts[1]), u = 1 / x;
-  double lead = (mu - 1) / 8 * u * (1 + (mu - 25) / 48 * u * u);
-  return parity(whole) * (PI * (high - whole + x * parts[1] + x * parts[2]) + lead);
-}
-INLINE double hankel_modulus(double x, double mu) {
-  double u = 1 / x, z = u * u;
-  return __builtin_sqrt(2 / PI * u * (1 + (mu - 1) / 8 * z * (1 + 3 * (mu - 9) / 16 * z)));
-}

@@ -72,7 +72,7 @@ def _mend(unmended: dict[str, Findings], all_cases: HardCases) -> None:
             if wrong := every_input.decide(name, runner, list(unmended[name].distances)).wrong:
                 list_wrong(name, wrong, all_cases)
             else:
-                _record(name, layer.digest(name, all_cases), unmended.pop(name))
+                _record(name, layer.digest(name), unmended.pop(name))
         layer.write_hard_cases(all_cases)
 
 
@@ -83,13 +83,13 @@ def sweep(names: Sequence[str], jobs: int | None, afresh: bool, again: bool) -> 
         all_cases = {name: cases for name, cases in all_cases.items() if name not in names}
         layer.write_hard_cases(all_cases)
     for are_callers in (False, True):  # they need the hard cases of the others
+        layer.build()
         done = {} if afresh or again else SWEPT.current()
         waiting = [n for n in names if n not in done and (n in layer.CALLERS) == are_callers]
         if not waiting:
             continue
-        digests = {name: layer.digest(name, all_cases) for name in waiting}
+        digests = {name: layer.digest(name) for name in waiting}
         unmended = {}
-        layer.build()
         for name, findings in _each(_screened, waiting, jobs):
             if findings.wrong:
                 list_wrong(name, findings.wrong, all_cases)
@@ -102,9 +102,9 @@ def sweep(names: Sequence[str], jobs: int | None, afresh: bool, again: bool) -> 
 
 def compare_with_libc(names: Sequence[str], jobs: int | None) -> None:
     """On every float. Leaves out what has been compared as it now is."""
-    all_cases, done = layer.read_hard_cases(), COMPARED.current()
-    digests = {name: layer.digest(name, all_cases) for name in names if name not in done}
     layer.build()
+    done = COMPARED.current()
+    digests = {name: layer.digest(name) for name in names if name not in done}
     for name, findings in _each(_beside_libc, list(digests), jobs):
         if findings.wrong:
             raise Error(f"{name} is wrong at {', '.join(_shown(list(findings.wrong)[:3]))}")
