@@ -17,6 +17,7 @@ from tools.accuracy.formats import DOUBLE, FLOAT, HALF
 from tools.accuracy.functions import Function
 from tools.accuracy.judge import decide_one, judge
 from tools.accuracy.records import Store
+from tools.accuracy.references import true_values
 from tools.harness import Calls, Runner
 
 INF, NAN = math.inf, math.nan
@@ -59,6 +60,15 @@ def test_rules_of_the_specification(name, arguments, right, wrong):
 )
 def test_size_of_an_ulp(x, result, ulp):
     assert decide_one(Function("exp2", FLOAT), [x], [result]).worst == ulp
+
+
+@pytest.mark.parametrize("form", [HALF, FLOAT, DOUBLE], ids=lambda form: form.name)
+def test_the_bound_of_lgamma_is_absolute_only_in_double(form):
+    """Here lgamma is near -0.00001, so the error is half an ulp of 1."""
+    function, x = Function("lgamma", form), -2.45703125
+    (want,) = true_values("lgamma", form, [x])
+    verdict = decide_one(function, [x], [float(want) - 2.0**-form.precision])
+    assert (verdict.worst <= function.bound) == (form is DOUBLE)
 
 
 @pytest.mark.parametrize("form", [HALF, FLOAT, DOUBLE], ids=lambda form: form.name)

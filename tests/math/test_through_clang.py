@@ -1,13 +1,11 @@
 """Every math function of our `cuda` and `rocm` files, as clang compiles it for CUDA and HIP."""
 
-import functools
-
 import numpy as np
 import pytest
 
 from support import clang_math
 from tools import gpus, harness
-from tools.accuracy import functions, inputs, loops, simulated
+from tools.accuracy import functions, inputs, simulated
 from tools.accuracy.formats import same_bits
 from tools.simulator import Errors
 
@@ -57,13 +55,6 @@ def test_error_is_within_the_bound(name, gpu):
         assert verdict.holds(bound), f"{function}: {verdict}"
 
 
-@functools.cache
-def on_host(name, math):
-    chosen = {each: loops.loop(each, 1) for each in functions.select([name])}
-    calls = harness.Calls(chosen.values(), [f"--math={math}", "-O1"])
-    return {each: functools.partial(calls.run, loop) for each, loop in chosen.items()}
-
-
 @pytest.mark.parametrize("math", ["portable", "correct"])
 @pytest.mark.parametrize(("name", "gpu"), CASES)
 def test_a_mode_gives_the_hosts_bits(name, gpu, math):
@@ -76,6 +67,6 @@ def test_a_mode_gives_the_hosts_bits(name, gpu, math):
         )
         given = [np.concatenate(each) for each in zip(*parts, strict=True)]
         results = harness.Runner(code, loop, Errors.MIXED)(*given)
-        for got, want in zip(results, on_host(name, math)[function](*given), strict=True):
+        for got, want in zip(results, clang_math.on_host(function, math)(*given), strict=True):
             wrong = np.flatnonzero(~same_bits(got, want))[:3]
             assert not len(wrong), (str(function), [each[wrong] for each in (*given, got, want)])

@@ -6,14 +6,15 @@ import clcforge
 from bench.math import peers
 from clcforge.catalog.types import VOID, Pointer
 from support.consumers import BITCODE, LIBDEVICE
-from support.tools import missing, need
+from support.tools import missing, need, run
 from support.vendor import LIBRARIES
 from tools import harness
+from tools.accuracy import functions, loops
 from tools.accuracy.functions import arguments_of, results_of
 from tools.consumers import clang
 from tools.gpus import is_nvidia
 
-_PRELUDE = """
+PRELUDE = """
 #define generic
 #ifdef __HIP__
 #define private __attribute__((address_space(5)))
@@ -79,12 +80,31 @@ def vendors(gpu):
         missing(str(failure))
 
 
-def compiled(loops, gpu, library, *options):
-    source = _PRELUDE + "".join(
+def vendors_names(gpu):
+    file = vendors(gpu) if is_nvidia(gpu) else vendors(gpu) / "ocml.bc"
+    listed = run(need("llvm-nm-22"), "--defined-only", "--format=just-symbols", file)
+    return set(listed.split())
+
+
+@functools.cache
+def _host_calls(math, form):
+    chosen = {
+        f: loops.loop(f, 1)._replace(name=f"of_{f.name}") for f in functions.select([], [form.name])
+    }
+    return chosen, harness.Calls(chosen.values(), [f"--math={math}", "-O1"])
+
+
+def on_host(function, math):
+    chosen, calls = _host_calls(math, function.form)
+    return functools.partial(calls.run, chosen[function])
+
+
+def compiled(chosen, gpu, library, *options):
+    source = PRELUDE + "".join(
         f'{each.declaration}\nextern "C" __global__ void {each.name}'
         f"({each.parameters(space='')}, uint count)"
         f" {{ uint i = ITEM; if (i < count) {{ {each.body} }} }}\n"
-        for each in loops
+        for each in chosen
     )
     if is_nvidia(gpu):
         # Without it, `__nv_sqrtf` is approximate in CUDA's own library too.
