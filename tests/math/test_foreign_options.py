@@ -19,7 +19,7 @@ from support.foreign import Setting
 from support.tools import need
 from tools import gpus, harness, simulator
 from tools.accuracy import functions, inputs, simulated
-from tools.accuracy.formats import FLOAT, FORMATS, same_bits
+from tools.accuracy.formats import DOUBLE, FLOAT, FORMATS, same_bits
 from tools.accuracy.judge import judge
 from tools.accuracy.screens import screen
 from tools.consumers import clang
@@ -32,7 +32,7 @@ KINDS = ("plain", "between a product and a sum")
 # Between them they have each kind of exact step, and each fault that a compiler once showed.
 SAMPLE = (
     *("sin", "sinpi", "exp2", "acosh", "round", "erfinv", "pow", "sqrt", "normcdf"),
-    *("add_rtp", "mul_rte", "fadd_rn"),
+    *("add_rtp", "mul_rte", "fadd_rn", "int2float_rz", "vcmpeq2"),
 )
 # docs/nv-and-ocml.md: the approximate instruction, as in CUDA's file. Its relative error, in ulp.
 INSTRUCTIONS = {"__nv_rsqrtf": 2**-22.9 * 2**24, "__nv_sqrtf": 2**-23 * 2**24}
@@ -95,8 +95,10 @@ def arguments_of(shape, function, is_loose):
     """With their factors. A name that has no reference gets ordinary numbers of every sign."""
     if function is None:
         random = np.random.default_rng(0)
+        # An integer beside a real is an order or a power. Others have any bits.
+        reach = 20 if any(t.is_float for t in shape.taken) else 2**63
         drawn = [
-            random.integers(-20, 20, COUNT) if not t.is_float else random.normal(0, 3, COUNT)
+            random.normal(0, 3, COUNT) if t.is_float else random.integers(-reach, reach, COUNT)
             for t in shape.taken
         ]
         given = [x.astype(harness.dtype(t)) for x, t in zip(drawn, shape.taken, strict=True)]
@@ -202,7 +204,7 @@ def faults_by_our_linker(setting, batch, ours, theirs):
 
 def allowance(name, setting):
     """An approximation or a quotient leaves a choice. A named rounding does not."""
-    if re.search(r"(add|sub|mul|fmaf?)_(ieee_)?r", name):
+    if re.search(r"(add|sub|mul|fmaf?)_(ieee_)?r|2(float|double)_r|cvt", name):
         return 0
     return ALLOWED * (setting.is_loose or bool(re.search("native|fast|sqrt_2", name)))
 
@@ -259,8 +261,8 @@ def test_the_kernels_do_fuse_an_unsealed_library(built):
     assert plain[0][0] == 0 and np.isnan(sums[0][0])
 
 
-def run_plainly(setting, name, *arguments):
-    (kernel,) = setting.kernels([vendor.FUNCTIONS[name]], setting.ours()).values()
+def run_plainly(setting, name, *arguments, math=None):
+    (kernel,) = setting.kernels([vendor.FUNCTIONS[name]], setting.ours(math)).values()
     factors = [(each, np.ones_like(each)) for each in arguments]
     return kernel.run(arguments, factors, [np.zeros_like(arguments[0])])[0][0]
 
@@ -299,3 +301,25 @@ def test_a_half_product_does_not_fuse_into_a_sum_of_the_librarys(tmp_path):
     p = np.float16([1 + 2**-10, 1 - 2**-10])
     simulator.load(code.encode())["k"](1, 1, p)
     assert p[0] == 0
+
+
+@pytest.mark.parametrize("form", [FLOAT, DOUBLE], ids=lambda form: form.name)
+def test_the_written_out_quotient_and_root_are_correctly_rounded(form):
+    """With special values and subnormals, and where a quotient or a root is nearly a tie."""
+    pairs = functions.Function("hypot", form)
+    x, y = map(np.concatenate, zip(inputs.edges(pairs), inputs.samples(pairs, 40_000), strict=True))
+    near_one = form.array(np.random.default_rng(0).uniform(1, 2, (2, 20_000)))
+    ties = near_one[0].astype(form.wide) + 2.0**-form.precision
+    x = np.concatenate([x, form.array(ties * near_one[1]), form.array(ties * ties)])
+    y = np.concatenate([y, near_one[1], near_one[1]])
+    run = functools.partial(run_plainly, Setting("clang-19", "gfx942"), math="portable")
+    with np.errstate(all="ignore"):
+        assert same_bits(run(f"__ocml_div_rte_f{form.bits}", x, y), x / y).all()
+        assert same_bits(run(f"__ocml_sqrt_rte_f{form.bits}", x), np.sqrt(x)).all()
+
+
+@pytest.mark.slow
+def test_the_written_out_root_is_right_for_every_mantissa():
+    x = np.arange(*np.float32([1, 4]).view(np.uint32), dtype=np.uint32).view(np.float32)
+    got = run_plainly(Setting("clang-19", "gfx942"), "__ocml_sqrt_rte_f32", x, math="portable")
+    assert same_bits(got, np.sqrt(x)).all()

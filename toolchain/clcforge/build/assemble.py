@@ -131,12 +131,11 @@ class _Assembly:
         self._problems[message] = None
 
     def _bind(self, user: _Object, name: str, _caller: str = "") -> _Object:
-        defined = self._definitions.get(name)
-        candidates = [defined] if defined else []
-        if self._recipe.is_link_time:
-            # A library supplies the rest of the core, unless the layer takes copies.
-            candidates *= self._recipe.is_self_contained
-            candidates[:0] = reversed(self._at_link_time.get(name, ()))
+        recipe, defined = self._recipe, self._definitions.get(name)
+        candidates = self._at_link_time.get(name, [])[::-1] if recipe.is_link_time else []
+        # A library supplies the rest of a link-time layer, unless that takes copies.
+        if defined and (recipe.is_self_contained or not recipe.is_link_time):
+            candidates.append(defined)
         owner = binding.bind(user, name, candidates)
         is_found = defined or user.module[name].is_local
         if not (is_found or self._target.platform_supplies(base_name(name))):

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from clcforge.ir import rewriting, types, values
 from clcforge.ir.attributes import Attributes
 from clcforge.ir.builder import Builder
-from clcforge.ir.instructions import Call, intrinsic_name
+from clcforge.ir.instructions import Call, Instruction, intrinsic_name
 from clcforge.ir.module import Module
 from clcforge.ir.text import headers, tokens
 from clcforge.ir.values import Constant, Value
@@ -38,6 +38,7 @@ _MEMORY_KINDS = {"target_mem0": 22, "target_mem1": 22, "errnomem": 21}
 _SIZELESS_LIFETIMES = 22
 _EXPECTED_WEIGHTS = 19
 _SPLATS = 18
+_COMPARISONS_OF_SHORT_PAIRS = 20
 _DYNAMIC_DENORMALS = 17
 _BALLOTS_WIDER_THAN_A_WAVE = 17
 _CONVERGENT_CALLS_KEPT_APART = 17
@@ -67,6 +68,12 @@ _INTRINSICS = (
     (17, r"llvm\.ldexp\.(f\d+)\.i32", r"llvm.amdgcn.ldexp.\1"),  # no other target's library has it
 )
 _ROUNDED_FORMS = (("float", "f", 32, ""), ("float", "f", 32, ".ftz"), ("double", "d", 64, ""))
+_INTEGER_FORMS = (
+    ("i", "s", 32, "r"),
+    ("ui", "u", 32, "r"),
+    ("ll", "s", 64, "l"),
+    ("ull", "u", 64, "l"),
+)
 # Intrinsics that had no earlier name: a function of one block takes the place of each.
 _STAND_INS = (
     (19, "llvm.nvvm.activemask", 'call i32 asm sideeffect "activemask.b32 $0;", "=r"() convergent'),
@@ -91,6 +98,17 @@ _STAND_INS = (
         for name in ("add", "mul")
         for type_, r, bits, ftz in _ROUNDED_FORMS
     ),
+    # And each of these into a conversion that rounds to nearest.
+    *(
+        (
+            20,
+            f"llvm.nvvm.{name}2{r}.rz",
+            f'call {type_} asm "cvt.rz.f{bits}.{sign}{size} $0, $1;", "={r},{source}"(i{size} %x0)',
+        )
+        for name, sign, size, source in _INTEGER_FORMS
+        for type_, r, bits, ftz in _ROUNDED_FORMS
+        if not ftz
+    ),
 )
 
 # Parts of the targets' data layouts, and what stood there before.
@@ -113,6 +131,8 @@ def text_for(module: Module, version: int) -> str:
     if version < _SIZELESS_LIFETIMES:
         markers = ("llvm.lifetime.start", "llvm.lifetime.end")
         rewriting.replace_intrinsics(module, markers, "", lambda *_: rewriting.REMOVED)
+    if version < _COMPARISONS_OF_SHORT_PAIRS and module.triple.startswith("nvptx"):
+        rewriting.replace_opcodes(module, ["icmp"], "lane", _lane_by_lane)
     if version < _SPLATS:
         _spell_out_splats(module)
     if version < _BALLOTS_WIDER_THAN_A_WAVE:
@@ -172,6 +192,15 @@ def _spell_out_splats(module: Module) -> None:
             assert variable.initialiser is not None
             variable.initialiser = variable.initialiser.mapped(spelled_out)
             module.add(variable)
+
+
+def _lane_by_lane(found: Instruction, builder: Builder) -> Value | None:
+    """NVIDIA's back end stops on a comparison of two 16-bit lanes."""
+    left, right = found.operands
+    if not left.type.lanes or left.type.integer_bits != 16:
+        return None
+    pairs = zip(builder.lanes(left), builder.lanes(right), strict=True)
+    return builder.vector(found.type, [builder.compare(found.flags[-1], *pair) for pair in pairs])
 
 
 def _as_comparison(ballot: Call, builder: Builder) -> Value:

@@ -13,7 +13,8 @@ from clcforge.ir.values import Constant, Local, Value
 _SUMS = ("fadd", "fsub")
 # The back end sees through these, at least once a branch or a lane is known.
 _MOVES = ("fneg", "fpext", "select", "phi", "extractelement", "insertelement", "shufflevector")
-_SEALED = (types.HALF, types.FLOAT, types.DOUBLE)
+_EXPANDED = (types.FLOAT, types.DOUBLE)
+_SEALED = (types.HALF, *_EXPANDED)
 
 
 def sums_and_products(module: Module) -> None:
@@ -87,7 +88,7 @@ def _expand(module: Module, bodies: dict[str, sealing.Body]) -> None:
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
         name = found.intrinsic or found.opcode
-        if name not in bodies or found.type.scalar not in _SEALED[1:] or "afn" in found.flags:
+        if name not in bodies or found.type.scalar not in _EXPANDED or "afn" in found.flags:
             return None
         operands = found.operands[1:] if found.intrinsic else found.operands
         return helpers.call(builder, name.removeprefix("llvm."), bodies[name], operands)
