@@ -56,6 +56,8 @@ OCML = {
     "__ocml_fmax_f32": ([-1, 2], 2, 2),
     "__ocml_fmin_f32": ([-1, 2], -1, -1),
 }
+# ROCm's unsafe math leaves `exp` whole, since the instruction alone is less accurate than ROCm's.
+UNSAFE = OCML | {"__ocml_exp_f32": ([-88], np.exp(-88), np.exp(-88))}
 
 
 def source_of(cases, device="", kernel="kernel", space="global"):
@@ -98,11 +100,15 @@ def test_nv_flushes_on_clangs_request_as_cudas_own_library_does(library, flushes
 
 
 @pytest.mark.parametrize(
-    ("options", "flushes"),
-    [([], False), (["-fgpu-flush-denormals-to-zero"], True), (["-ffast-math"], True)],
+    ("options", "cases", "flushes"),
+    [
+        ([], OCML, False),
+        (["-fgpu-flush-denormals-to-zero"], OCML, True),
+        (["-ffast-math"], UNSAFE, True),
+    ],
 )
-def test_ocml_follows_clangs_modes(options, flushes):
-    check(by_clang(OCML, "gfx90a", clang_math.ours("gfx90a"), *options), OCML, flushes)
+def test_ocml_follows_clangs_modes(options, cases, flushes):
+    check(by_clang(cases, "gfx90a", clang_math.ours("gfx90a"), *options), cases, flushes)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +128,7 @@ def test_our_linker_sets_the_modes(gpu, cases, options, flushes):
 
 def test_an_inputs_own_constant_wins():
     own = "constant bool __oclc_unsafe_math_opt = true;"
-    check(SimulatedGpu("gfx942").program(own + source_of(OCML)), OCML, flushes=True)
+    check(SimulatedGpu("gfx942").program(own + source_of(UNSAFE)), UNSAFE, flushes=True)
 
 
 def rounds_sqrt(program, name="__nv_sqrtf"):

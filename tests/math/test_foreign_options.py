@@ -31,7 +31,7 @@ BATCH = 128
 KINDS = ("plain", "between a product and a sum")
 # Between them they have each kind of exact step, and each fault that a compiler once showed.
 SAMPLE = (
-    *("sin", "sinpi", "exp2", "acosh", "round", "erfinv", "pow", "sqrt", "normcdf"),
+    *("sin", "sinpi", "exp", "exp2", "acosh", "round", "erfinv", "pow", "sqrt", "normcdf"),
     *("add_rtp", "mul_rte", "fadd_rn", "int2float_rz", "vcmpeq2"),
 )
 # docs/nv-and-ocml.md: the approximate instruction, as in CUDA's file. Its relative error, in ulp.

@@ -67,7 +67,7 @@ def _table() -> Mapping[str, Sequence[_Row]]:
         ),
         # What `ocml` does for ROCm's unsafe math, where that is no worse than ROCm's.
         # No layer has this name.
-        "unsafe": (_Row("exp exp2 log log2 log10 sqrt rsqrt", "native_{}", targets=[_AMD]),),
+        "unsafe": (_Row("exp2 log log2 log10 sqrt rsqrt", "native_{}", targets=[_AMD]),),
         "portable": (
             _Row("mad", "fma", FLOATS),
             *(_Row(f"half_{name}", name) for name in ("exp", "exp2", "exp10", "sqrt", "rsqrt")),
