@@ -117,7 +117,7 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
         _where(_processors(store, chosen)),
         f"![The worst error of each function]({picture.name})",
         "### On the host",
-        f"`{_PORTABLE}` is the worst over the same inputs under that mode, on every target.",
+        f"`{_PORTABLE}` is under that mode, on every target. Its samples may be fewer.",
         _host_table(store, inexact),
         "### On GPUs, simulated",
         f"The worst over the edges and {sweep.SIMULATED_SAMPLES:,} samples, or over every half.",
