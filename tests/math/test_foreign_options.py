@@ -7,13 +7,18 @@ within 4 ulp on ordinary arguments, or as accurate as the vendor's under the sam
 import dataclasses
 import functools
 import re
+import shutil
 
 import numpy as np
 import pytest
 
+import clcforge
+from clcforge import backends, targets
+from clcforge.backends import sealing
+from clcforge.backends.request import Request
 from clcforge.ir import llvm
 from clcforge.ir.module import Module
-from clcforge.linker.layouts.writer import Writer
+from clcforge.linker.layouts.writer import module_in
 from support import clang_math, foreign, vendor
 from support.foreign import Setting
 from support.tools import need
@@ -251,14 +256,39 @@ def test_a_mode_keeps_its_bits(setting, is_sample, math):
     assert not faults, "\n".join(faults)
 
 
-def test_the_kernels_do_fuse_an_unsealed_library(built):
-    """So the tests above can fail."""
-    acosh = vendor.FUNCTIONS["__nv_acoshf"]
-    unsealed = built / "lib/nvptx64/libdevice-nv.bc"
-    (kernel,) = Setting("clang-22", "sm_90").kernels([acosh], unsealed).values()
+def fused_acosh(library):
+    """Of a product that is below 1, and rounds to 1."""
+    (kernel,) = (
+        Setting("clang-22", "sm_90").kernels([vendor.FUNCTIONS["__nv_acoshf"]], library).values()
+    )
     factors = [(np.float32([6.922977924346924]), np.float32([0.1444465070962906]))]
-    plain, sums = kernel.run([np.float32([1])], factors, [np.float32([0])])
-    assert plain[0][0] == 0 and np.isnan(sums[0][0])
+    return kernel.run([np.float32([1])], factors, [np.float32([0])])[1][0][0]
+
+
+def test_a_sysroots_own_library_is_sealed(built, tmp_path):
+    """And the kernels do fuse one that is not, so the tests above can fail."""
+    library, unsealed = built / "lib/nvptx64/libdevice-nv.bc", tmp_path / "unsealed.bc"
+    module = module_in(library.read_bytes(), library)
+    sealing.unseal(module)
+    unsealed.write_bytes(llvm.assembled(str(module)))
+    assert fused_acosh(library) == 0 and np.isnan(fused_acosh(unsealed))
+
+
+@pytest.mark.parametrize("target", ["amdgcn", "nvptx64"])
+def test_our_linker_takes_the_seals_off_a_library_that_has_no_index(built, tmp_path, target):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global float4 *x, global double *y, global half *z) {
+        *x = acosh(*x) - sinpi(*x), *y = erfc(*y), *z = tanh(*z); }"""
+    folder = tmp_path / "lib" / target
+    shutil.copytree(built / "lib" / target, folder, ignore=shutil.ignore_patterns("*.index"))
+    assert "clcforge.sealed" in llvm.printed((folder / "libopencl.bc").read_bytes())
+    as_compiled, unsealed = (
+        clcforge.compile(
+            source, target=target, emit="ll", opt=0, options=["--sysroot", root]
+        ).decode()
+        for root in (built, tmp_path)
+    )
+    assert "clcforge.sealed" not in as_compiled and unsealed == as_compiled
 
 
 def run_plainly(setting, name, *arguments, math=None):
@@ -294,7 +324,9 @@ def test_a_half_product_does_not_fuse_into_a_sum_of_the_librarys(tmp_path):
         define half @less_one(half %x) { %y = fsub half %x, 1.0
         ret half %y }"""
     library = tmp_path / "library.bc"
-    library.write_bytes(Writer().written(Module.parse(llvm.printed(llvm.assembled(text)))))
+    module = Module.parse(llvm.printed(llvm.assembled(text)))
+    backends.for_target(targets.NVPTX64, Request("sm_90")).seal(module)
+    library.write_bytes(llvm.assembled(str(module)))
     source = """extern "C" __device__ _Float16 less_one(_Float16);
         extern "C" __global__ void k(_Float16 *p) { *p = less_one(p[0] * p[1]); }"""
     code = clang.cuda(need("clang-22"), source, library, "sm_90", "-Wno-linker-warnings")

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from clcforge import Error, catalog
+from clcforge.catalog import modes
 from clcforge.catalog.math.record import MathFunction
 from tools.accuracy import every_float, functions, inputs, screens
 from tools.accuracy.formats import DOUBLE, FLOAT, same_bits
@@ -66,3 +67,8 @@ def test_symmetry_and_monotony_are_as_recorded(function):
 def test_the_edges_hold_what_follows_from_the_reference(name, x):
     (edges,) = inputs.edges(functions.Function(name, FLOAT))
     assert FLOAT.array(x) in edges
+
+
+def test_the_table_of_modes_names_only_functions_that_exist():
+    rows = (row for listed in modes._table().values() for row in listed)
+    assert {name for row in rows for name in row.functions.split()} <= catalog.by_name().keys()

@@ -117,7 +117,7 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
         _where(_processors(store, chosen)),
         f"![The worst error of each function]({picture.name})",
         "### On the host",
-        f"`{_PORTABLE}` is under that mode, on every target. Its samples may be fewer.",
+        f"`{_PORTABLE}` is under that mode, on every target.",
         _host_table(store, inexact),
         "### On GPUs, simulated",
         f"The worst over the edges and {sweep.SIMULATED_SAMPLES:,} samples, or over every half.",
@@ -140,7 +140,7 @@ def _extended(store: Store, chosen: Sequence[Function]) -> list[str]:
         pages.paragraph(
             "Unless the host's inputs are `all`, its figure is the worst over the edges and so many"
             f" samples. Each GPU had the edges and {sweep.SIMULATED_SAMPLES:,} samples, or a"
-            " fortieth of that for `jn` and `yn`."
+            " tenth of that for `jn` and `yn`."
         ),
         pages.table(["function", "type", "host's inputs", *_COLUMNS.values(), "our bound"], rows),
     ]

@@ -61,7 +61,7 @@ class Simulated:
     def measure(self, count: int, seed: int = 0) -> Verdict:
         """The worst over the edges, every binade, and samples that the ways of erring share."""
         if self.function.name in OF_ANY_ORDER:  # which take a step for each order
-            count //= 40
+            count //= 10
         spread = inputs.every_binade(self.function, seed)
         verdict = judge(self.function, spread, self.runner()(*spread))
         ways = list(Errors) if self._approximates else [Errors.MIXED]

@@ -84,8 +84,11 @@ class Backend:
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         """After the optimiser, if code is made: take out what the code generator cannot take."""
 
-    def seal(self, library: Module, version: int) -> None:
-        """For a compiler of this LLVM, whose options must not cost the functions their bounds."""
+    def seal(self, library: Module) -> None:
+        """For other compilers, whose options must not cost the functions their bounds."""
+
+    def mend_for_older(self, library: Module, version: int) -> None:
+        """Avoid the faults of this LLVM's code generator."""
 
     def seal_every_bit(self, library: Module) -> None:
         """Before `seal`, under `--math`: nor may they change a result's last bit."""

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from clcforge import backends, targets
+from clcforge.backends import sealing
 from clcforge.backends.request import Request
 from clcforge.build.recipe import ObjectFile, Recipe, Role
 from clcforge.errors import Error
@@ -235,13 +236,18 @@ def assemble(recipe: Recipe) -> None:
     target = targets.find(recipe.target)
     if module.source_name.removeprefix("libdevice-") in targets.VENDOR_LIBRARIES:
         constant_pool.in_library(module, target)
-    backends.for_target(target, Request(target.default_cpu)).lay_out_variables(module)
+    backend = backends.for_target(target, Request(target.default_cpu))
+    backend.lay_out_variables(module)
     try:
         with llvm.Session() as session:
             parsed = session.verified(str(module))
-            bitcode, printed = parsed.bitcode(), parsed.text()
+            bitcode, module = parsed.bitcode(), Module.parse(parsed.text())
+            sealed = module.copy()
+            if not recipe.is_link_time:  # only our own linker reads a layer
+                backend.seal(sealed)
+            if sealing.seals_in(sealed):
+                bitcode = session.verified(str(sealed)).bitcode()
     except llvm.LLVMError as failure:
         raise Error(f"{recipe.output} is not valid IR: {failure}") from None
-    del module
     write_atomically(recipe.output, [bitcode])
-    write_atomically(index.path_beside(recipe.output), index.build(bitcode, Module.parse(printed)))
+    write_atomically(index.path_beside(recipe.output), index.build(bitcode, module))

@@ -115,6 +115,8 @@ class Graph:
         )
         self._assembler = self._code(
             "ir/**/*.py",
+            "backends/**/sealing.py",
+            "backends/amdgcn/fusing.py",
             "backends/nvptx/contents.py",
             "backends/nvptx/initialisers.py",
             "build/assemble.py",

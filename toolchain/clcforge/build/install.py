@@ -76,8 +76,7 @@ def _sysroot(options: Options, built: Iterable[Path]) -> Iterator[tuple[str, byt
         folders.append(os.path.relpath(settings.clang_resource_dir / "lib/libclc", settings.prefix))
     for target in options.targets if folders else ():
         library = build / "lib" / target.name / "libopencl.bc"
-        # Another compiler finishes this copy, so the writer guards it against LLVM's faults.
-        data = options.writer.written(module_in(library.read_bytes(), library))
+        data = contents[library]
         for name in (f"{folder}/{each}.bc" for folder in folders for each in target.libclc_names):
             yield name, data
 

@@ -105,7 +105,7 @@ def _is_of_one_real(builtin: Builtin) -> bool:
 
 
 def _choices_in(row: _Row) -> Iterator[Choice]:
-    known = catalog.by_name()
+    known = catalog.by_name()  # a cut-down catalogue builds too; a test finds a misspelt name
     for builtin in (known[name] for name in row.functions.split() if name in known):
         for each in builtin.signatures:
             if isinstance(each.result, Type) and each.result.scalar in row.scalars:

@@ -65,13 +65,17 @@ class AmdgcnBackend(Backend):
         else:
             fusing.keep_roundings_to_half(module, of=fusing.may_lose_sign)
 
-    def seal(self, library: Module, version: int) -> None:
+    def seal(self, library: Module) -> None:
         from clcforge.backends.amdgcn import sealing  # which no link needs
+
+        sealing.roundings_to_half(library)
+        sealing.sums_and_products(library)
+
+    def mend_for_older(self, library: Module, version: int) -> None:
+        from clcforge.backends.amdgcn import sealing
 
         if version < 17:
             sealing.roots(library)
-        fusing.keep_roundings_to_half(library)  # once it is inlined, any source may lose its sign
-        sealing.sums_and_products(library)
 
     def seal_every_bit(self, library: Module) -> None:
         from clcforge.backends.amdgcn import sealing

@@ -22,18 +22,22 @@ def may_lose_sign(source: Value) -> bool:
     return not is_open and (source.intrinsic or source.opcode) not in _NOT_PRODUCTS
 
 
-def keep_roundings_to_half(module: Module, of: Callable[[Value], bool] = lambda _: True) -> None:
+def _in_assembly(builder: Builder, value: Value) -> Value:
+    lanes = [builder.through_assembly(each, "v") for each in builder.lanes(value)]
+    return builder.vector(value.type, lanes)
+
+
+def keep_roundings_to_half(
+    module: Module,
+    of: Callable[[Value], bool] = lambda _: True,
+    hide: Callable[[Builder, Value], Value] = _in_assembly,
+) -> None:
     """Or each becomes one `v_fma_mixlo_f16` with the float operation before it."""
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
         (source,) = found.operands
-        if (source.type.scalar, found.type.scalar) != (types.FLOAT, types.HALF) or not of(source):
-            return None
-        return builder.cast("fptrunc", _hidden(builder, source), found.type)
+        if (source.type.scalar, found.type.scalar) == (types.FLOAT, types.HALF) and of(source):
+            found.operands = [hide(builder, source)]
+        return None
 
     rewriting.replace_opcodes(module, ["fptrunc"], "rounded", expand)
-
-
-def _hidden(builder: Builder, value: Value) -> Value:
-    lanes = [builder.through_assembly(each, "v") for each in builder.lanes(value)]
-    return builder.vector(value.type, lanes)

@@ -1,8 +1,10 @@
 """Hiding values behind empty assembly, so that the back end cannot merge them with their uses."""
 
+import functools
 import math
 
 from clcforge.backends import sealing
+from clcforge.backends.amdgcn import fusing
 from clcforge.ir import rewriting, types, values
 from clcforge.ir.builder import Builder
 from clcforge.ir.function import Function
@@ -19,6 +21,13 @@ _SEALED = (types.HALF, *_EXPANDED)
 
 def sums_and_products(module: Module) -> None:
     _hide(module, (*_SUMS, "fmul", "fdiv"))
+
+
+def roundings_to_half(module: Module) -> None:
+    """All of them, since any source may lose its sign once it is inlined."""
+    helpers = sealing.Helpers(module)
+    fusing.keep_roundings_to_half(module, hide=functools.partial(_behind_helper, helpers))
+    helpers.finish()
 
 
 def other_operations(module: Module) -> None:
@@ -73,9 +82,13 @@ def _hide_value(helpers: sealing.Helpers, function: Function, value: Local) -> N
     after = value.next if isinstance(value, Instruction) else function.entry.first
     assert after is not None
     users = list(value.users)
-    hidden = helpers.call(Builder(function, after, "hidden"), "hidden", _hidden, [value])
+    hidden = _behind_helper(helpers, Builder(function, after, "hidden"), value)
     for user in users:
         user.operands = [hidden if old is value else old for old in user.operands]
+
+
+def _behind_helper(helpers: sealing.Helpers, builder: Builder, value: Value) -> Value:
+    return helpers.call(builder, sealing.HIDDEN, _hidden, [value])
 
 
 def _hidden(builder: Builder, x: Value) -> Value:

@@ -79,7 +79,7 @@ class NvptxBackend(Backend):
             else:
                 nulls.vacate_address_zero(module, space)
 
-    def seal(self, library: Module, version: int) -> None:
+    def seal(self, library: Module) -> None:
         from clcforge.backends.nvptx import sealing  # which no link needs
 
         sealing.sums_and_products(library)

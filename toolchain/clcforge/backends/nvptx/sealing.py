@@ -9,7 +9,6 @@ from clcforge.ir.instructions import Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.values import Value
 
-_OPERATIONS = {"fadd": "add", "fsub": "add", "fmul": "mul"}
 _REGISTERS: dict[types.Type, str] = {types.FLOAT: "f", types.DOUBLE: "d"}
 
 
@@ -17,28 +16,32 @@ def sums_and_products(module: Module) -> None:
     helpers = sealing.Helpers(module)
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
-        name, (left, right) = _OPERATIONS[found.opcode], found.operands
-        is_half_sum = (name, found.type.scalar) == ("add", types.HALF)
+        is_half_sum = found.opcode != "fmul" and found.type.scalar == types.HALF
         is_chosen = is_half_sum or found.type.scalar in _REGISTERS
         if not is_chosen or sealing.is_helper(builder.function.name):
             return None
-        if found.opcode == "fsub":
-            right = builder.pure("fneg", right.type, [right])
-        body = _half_sum if is_half_sum else functools.partial(_rounded, name)
-        return helpers.call(builder, name, body, [left, right])
+        body = functools.partial(_rounded, found.opcode)
+        sealed = helpers.call(builder, found.opcode, body, found.operands)
+        sealed.flags = found.flags
+        return sealed
 
-    rewriting.replace_opcodes(module, _OPERATIONS, "rounded", expand)
+    rewriting.replace_opcodes(module, sealing.ARITHMETIC, "rounded", expand)
     helpers.finish()
 
 
-def _rounded(name: str, builder: Builder, x: Value, y: Value) -> Value:
+def _rounded(opcode: str, builder: Builder, x: Value, y: Value) -> Value:
     """The intrinsics do not follow the kernel's denormal mode, but a comparison shows it."""
+    if opcode == "fsub":
+        return _rounded("fadd", builder, x, builder.pure("fneg", y.type, [y]))
+    if x.type == types.HALF:
+        return _half_sum(builder, x, y)
+    name = opcode.removeprefix("f")
     result: Value = builder.call(x.type, f"llvm.nvvm.{name}.rn.{_REGISTERS[x.type]}", [x, y])
     if x.type == types.FLOAT:
         flushes = builder.compare("oeq", sealing.real(x, 2.0**-149), sealing.real(x, 0))
         flushed = builder.call(x.type, f"llvm.nvvm.{name}.rn.ftz.f", [x, y])
         result = builder.select(flushes, flushed, result)
-    return sealing.unless_constant(builder, [x, y], builder.binary(f"f{name}", x, y), result)
+    return sealing.unless_constant(builder, [x, y], builder.binary(opcode, x, y), result)
 
 
 def _half_sum(builder: Builder, x: Value, y: Value) -> Value:

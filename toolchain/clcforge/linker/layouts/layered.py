@@ -45,5 +45,7 @@ def library(path: Path, target: Target, layers: Sequence[LibraryFile]) -> bytes:
     for name in exports if not inlines else ():  # LLVM would put its own math in a `pow`'s place
         if module[name].is_function:
             module.set_attributes(name, module[name].attributes.with_flags("nobuiltin"))
-    backends.for_target(target, job.request).seal_every_bit(module)
+    backend = backends.for_target(target, job.request)
+    backend.seal_every_bit(module)
+    backend.seal(module)
     return llvm.assembled(str(module))

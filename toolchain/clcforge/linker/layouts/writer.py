@@ -30,11 +30,12 @@ class Writer(NamedTuple):
     banner: str = ""  # its exact version
 
     def written(self, module: "Module") -> bytes:
-        """Sealed against the consumer's options. The module is used up."""
+        """The module is used up."""
         from clcforge.ir import llvm, older
 
         if target := targets.for_triple(module.triple):
-            backends.for_target(target, Request(target.default_cpu)).seal(module, self.version)
+            backend = backends.for_target(target, Request(target.default_cpu))
+            backend.mend_for_older(module, self.version)
         if not self.tool:
             return llvm.assembled(str(module))
         # Not through clang's driver, which would look for an SDK and optimise.

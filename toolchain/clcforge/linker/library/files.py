@@ -9,7 +9,7 @@ from collections.abc import Callable
 from clcforge import paths
 from clcforge.errors import Error
 from clcforge.files import write_atomically
-from clcforge.ir.stored import StoredModule, records_of
+from clcforge.ir.stored import StoredModule
 from clcforge.linker.inputs import loader
 from clcforge.linker.job import LibraryFile
 from clcforge.linker.library import index
@@ -76,7 +76,7 @@ class Library(StoredModule):
                 "  a placeholder serves only for -###; build the library to link with it"
             )
         self._digest = hashlib.sha256(data).digest()
-        records = records_of(loader.read_module(f"library {self.path}", data))
+        records = index.records_in(loader.read_module(f"library {self.path}", data))
         for path in self._index_paths():
             with contextlib.suppress(OSError, index.Damaged):
                 os.makedirs(os.path.dirname(path()), exist_ok=True)

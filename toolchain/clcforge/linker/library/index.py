@@ -4,6 +4,7 @@
     slots    offset, length and a CRC of both; open addressing by the CRC of the key
     records  a CRC, then `key NUL text`
 
+The records have no seals, so our linker gets the arithmetic as it was compiled.
 An index is a cache. One that does not match its library, or fails a check, is rebuilt.
 """
 
@@ -35,9 +36,17 @@ def path_beside(library: str) -> str:
     return f"{library}.index"
 
 
+def records_in(library: Module) -> dict[str, str]:
+    """The module is used up."""
+    from clcforge.backends import sealing  # which a link needs only to rebuild an index
+
+    sealing.unseal(library)
+    return records_of(library)
+
+
 def build(library: bytes, module: Module) -> Iterator[bytes]:
     """The index of a library, from its bitcode and its module."""
-    return serialise(records_of(module), hashlib.sha256(library).digest())
+    return serialise(records_in(module), hashlib.sha256(library).digest())
 
 
 def serialise(records: Mapping[str, str], digest: bytes) -> Iterator[bytes]:
