@@ -9,7 +9,8 @@ import pytest
 from clcforge import paths, targets
 
 # A module may import from its own package and from a lower level.
-LEVELS = {"driver": 5, "build": 5, "host": 5, "linker": 4, "backends": 3, "passes": 2}
+LEVELS = {"driver": 5, "build": 4.7, "host": 5, "run": 4.7, "layouts": 4.5, "linker": 4}
+LEVELS |= {"backends": 3, "passes": 2}
 LEVELS |= {"interfaces": 1, "ir": 0.5, "catalog": 0.5}
 ENTRY_POINTS = ("__init__.py", "__main__.py")
 # `Program` compiles through the driver, as any other caller does.

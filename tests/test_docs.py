@@ -42,6 +42,7 @@ def test_the_blocks_of_a_page_run(built, tmp_path, page):
     folder = tmp_path / "work"
     checkout = CHECKOUTS[page.name](folder) if page.name in CHECKOUTS else ROOT
     shutil.copytree(ROOT / "examples", folder / "examples")
+    checkouts.write(folder / "train.py", "")  # `.ci/wheel` gives the README one that uses Triton
     environment = checkouts.clean_environment(**checkouts.with_command(checkout, tmp_path / "bin"))
     environment["PYTHONPATH"] += f":{ROOT}:{ROOT / 'tests'}"
     checkouts.write(tmp_path / "bin/pytest", _PYTEST).chmod(0o755)

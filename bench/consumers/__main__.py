@@ -106,7 +106,7 @@ def main() -> int:
     rounds = _ROUNDS if is_timed else 1
     try:
         cuda = (clcforge.path("cuda") / _LIBDEVICE, peers.cuda(_LIBDEVICE))
-        rocm = (clcforge.path("rocm") / "amdgcn/bitcode", peers.rocm("ocml").parent)
+        rocm = (clcforge.path("rocm", over="none") / "amdgcn/bitcode", peers.rocm("ocml").parent)
         results = {
             f"Triton, {_NVIDIA_CPU}": measure(_triton, _NVIDIA_CPU, cuda, rounds),
             f"Triton, {_AMD_CPU}": measure(_triton, _AMD_CPU, rocm, rounds),

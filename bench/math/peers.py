@@ -22,12 +22,24 @@ def rocm(name: str) -> Path:
     return _from_conda(f"lib/amdgcn/bitcode/{name}.bc", "rocm-device-libs")
 
 
+def comgr() -> Path:
+    return _from_conda("lib/libamd_comgr.so", "rocm-comgr")
+
+
 def sleef() -> Path:
     return _from_conda("lib/libsleef.so", "sleef")
 
 
 def cuda(relative: str) -> Path:
     return _installed("CUDA_HOME", "/usr/local/cuda", relative, "the CUDA toolkit")
+
+
+def libnvvm() -> Path:
+    """A wheel keeps it with the other libraries, and NVIDIA's installer apart."""
+    found = (
+        each for name in ("lib", "nvvm/lib64") for each in cuda("").glob(f"{name}/libnvvm.so*")
+    )
+    return next(found, None) or cuda("nvvm/lib64/libnvvm.so")
 
 
 def libclc(triple: str) -> Path:

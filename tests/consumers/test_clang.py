@@ -37,7 +37,9 @@ def calling(header, names):
 
 def hip(tool, names, *options, cpu="gfx90a"):
     source = calling(HIP_HEADER, names)
-    return clang.hip(need(tool), source, clcforge.path("rocm", llvm=tool), cpu, *options)
+    return clang.hip(
+        need(tool), source, clcforge.path("rocm", llvm=tool, over="none"), cpu, *options
+    )
 
 
 def cuda(tool, names, *options):
@@ -92,9 +94,10 @@ def test_an_older_clang_gives_right_values_with_the_files_that_it_wrote(
         check_values(listing, "gfx90a", spelling, dtype)
 
 
-def test_an_older_clang_refuses_the_files_of_ours(built):
+def test_an_older_clang_takes_the_default_files_but_not_those_for_our_llvm(built):
+    assert clang.hip(need("clang-19"), "", clcforge.path("rocm", over="none"), "gfx90a")
     with pytest.raises(clcforge.Error, match="Producer: 'LLVM22"):
-        clang.hip(need("clang-19"), "", clcforge.path("rocm") / BITCODE, "gfx90a")
+        clang.hip(need("clang-19"), "", clcforge.path("rocm", llvm=22, over="none"), "gfx90a")
 
 
 def test_what_is_undefined_or_not_inlined_is_noticed(built):
@@ -103,7 +106,7 @@ def test_what_is_undefined_or_not_inlined_is_noticed(built):
         __global__ void k(int *p) { *p = kept(*p); } }"""
     tool = need("clang-22")
     for listing in (
-        clang.hip(tool, source, clcforge.path("rocm") / BITCODE, "gfx90a"),
+        clang.hip(tool, source, clcforge.path("rocm", over="none") / BITCODE, "gfx90a"),
         clang.cuda(tool, source, clcforge.path("cuda") / LIBDEVICE, "sm_90"),
     ):
         assert [re.search("kept|absent", n)[0] for n in left_over(listing)] == ["kept", "absent"]
@@ -131,7 +134,7 @@ def test_opencl_c_takes_its_builtins_from_the_rocm_folder(built, tool):
     source = b"kernel void k(global float4 *p) { p[get_global_id(0)] = exp(normalize(*p)); }"
     listing = run(
         *(need(tool), "-x", "cl", "--target=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-Werror", "-S"),
-        f"--rocm-path={clcforge.path('rocm', llvm=tool)}",
+        f"--rocm-path={clcforge.path('rocm', llvm=tool, over='none')}",
         *("-mcode-object-version=5", "-", "-o", "-"),
         input=source,
     )
@@ -147,7 +150,7 @@ def test_a_code_object_without_our_hidden_arguments_is_refused(built, tool):
         __global__ void k(long *p) { *p = __ockl_get_local_size(0); } }"""
 
     def compiled(version, *options):
-        folder = clcforge.path("rocm", llvm=need(tool))
+        folder = clcforge.path("rocm", llvm=need(tool), over="none")
         return clang.hip(
             tool, source, folder, "gfx90a", f"-mcode-object-version={version}", *options
         )

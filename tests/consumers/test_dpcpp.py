@@ -54,6 +54,8 @@ def undefined(path):
 def machine_code(triple, layout, folder, version=22):
     clang, cpu, is_amd = f"clang-{version}", GPUS[triple], triple.startswith("amd")
     libspirv = layout / f"lib/clc/remangled-l64-signed_char.libspirv-{triple}.bc"
+    of_version_7 = layout / f"lib/{triple}/libspirv.l64.signed_char.bc"
+    assert of_version_7.read_bytes() == libspirv.read_bytes()
     target = [f"--target={triple}", "-nogpulib", f"-m{'cpu' if is_amd else 'arch'}={cpu}"]
     target += [] if is_amd else ["--cuda-feature=+ptx78"]
     kernel = f"-DKERNEL=__attribute__(({'amdgpu' if is_amd else 'nvptx'}_kernel))"
@@ -61,7 +63,7 @@ def machine_code(triple, layout, folder, version=22):
     user = compiled(folder, *target, kernel, *builtins, clang=clang)
     assert not any("__spirv" in name for name in undefined(user))
     libraries = [layout / f"lib/devicelib-{triple}.bc", libspirv]
-    libraries += [clcforge.path("rocm") / "oclc_abi_version_500.bc"] * is_amd
+    libraries += [clcforge.path("rocm", over="none") / "oclc_abi_version_500.bc"] * is_amd
     run(need(f"llvm-link-{version}"), "-only-needed", user, *libraries, "-o", folder / "all.bc")
     run(clang, *target, "-O2", *["-S"] * (not is_amd), folder / "all.bc", "-o", folder / "code")
     return (folder / "code").read_bytes()

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ import clcforge
 from bench.math import peers
 from clcforge.ir import llvm
 from clcforge.ir.llvm.bitcode import producer_version
-from clcforge.linker.layouts import writer
+from clcforge.layouts import writer
 from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, scons, steps, write
 from support.consumers import BITCODE, LIBDEVICE
@@ -47,7 +48,7 @@ def test_the_command_prints_the_folder_and_nothing_else(built):
     done = clcforge_command("path", "cuda")
     assert (done.stdout, done.stderr) == (f"{clcforge.path('cuda')}\n", "")
     library = (clcforge.path("cuda") / LIBDEVICE).read_bytes()
-    assert library == writer.Writer().library(built / "lib/nvptx64/libdevice-nv.bc")
+    assert library == writer.Writer(7).library(built / "lib/nvptx64/libdevice-nv.bc")
 
 
 def test_rocms_own_folder_has_no_other_file_or_constant(built):
@@ -55,7 +56,7 @@ def test_rocms_own_folder_has_no_other_file_or_constant(built):
         theirs = peers.rocm("ocml").parent
     except clcforge.Error as failure:
         missing(str(failure))
-    ours = clcforge.path("rocm") / BITCODE
+    ours = clcforge.path("rocm", over="none") / BITCODE
     assert {p.name for p in theirs.iterdir()} - {p.name for p in ours.iterdir()} == {"asanrtl.bc"}
 
     def constants(path):
@@ -68,9 +69,9 @@ def test_rocms_own_folder_has_no_other_file_or_constant(built):
 
 def test_a_folder_is_built_once_and_again_when_it_is_stale_or_damaged(checkout):
     def library():
-        done = command_in(checkout / "toolchain", "path", "rocm")
-        assert done.stdout == f"{checkout}/build/layouts/rocm\n", done.stderr
-        return checkout / "build/layouts/rocm" / BITCODE / "opencl.bc"
+        done = command_in(checkout / "toolchain", "path", "rocm", "--over=none")
+        assert done.stdout.startswith(f"{checkout}/build/layouts/rocm-"), done.stderr
+        return Path(done.stdout.strip()) / BITCODE / "opencl.bc"
 
     path = library()
     first, time = path.read_bytes(), path.stat().st_mtime_ns
@@ -80,19 +81,19 @@ def test_a_folder_is_built_once_and_again_when_it_is_stale_or_damaged(checkout):
         assert library().read_bytes() == first
     write(checkout / "templates/factor.j2", "{% set factor = 3 %}\n")
     scons(checkout, "target=amdgcn")
-    assert first != library().read_bytes()
+    assert library().read_bytes() != first == path.read_bytes()
 
 
 def test_an_installed_package_builds_into_the_cache_and_keeps_it_stock(tmp_path):
     package = checkouts.as_installed(checkouts.small_copy(tmp_path / "copy"))
     cache, tool = {"CLCFORGE_CACHE": str(tmp_path / "cache")}, need("clang-19")
     done = command_in(package, "path", "cuda", "--llvm", tool, **cache)
-    assert re.fullmatch(f"{tmp_path}/cache/.*/cuda-llvm19\n", done.stdout), done.stderr
-    assert versions(tmp_path / "cache", "libdevice.10.bc") == {"19.1"}
+    assert re.fullmatch(f"{tmp_path}/cache/.*/cuda-llvm19-\\w+\n", done.stdout), done.stderr
+    assert versions(tmp_path / "cache", "libdevice.10.bc") == {"19.0"}
     assert "llvm= needs build=DIR" in command_in(package, "build", f"llvm={tool}", **cache).stderr
     options = ("layout=cuda", f"llvm={tool}", f"prefix={tmp_path / 'p'}")
     assert command_in(package, "install", *options, **cache).returncode == 0
-    assert versions(tmp_path / "p") == {"19.1"}
+    assert versions(tmp_path / "p") == {"19.0"}
     assert versions(tmp_path / "cache", "libdevice-nv.bc") == {"22.1"}
 
 
@@ -132,7 +133,7 @@ def test_a_build_for_an_older_llvm_compiles_nothing_again(checkout, tmp_path):
     scons(checkout, "target=amdgcn")
     output = scons(checkout, "target=amdgcn", f"llvm={need('llvm-as-19')}")
     assert steps(output, "compile") == [] and links(checkout / "build", tmp_path)
-    assert versions(checkout / "build/lib/amdgcn", "lib*.bc") == {"19.1"}
+    assert versions(checkout / "build/lib/amdgcn", "lib*.bc") == {"19.0"}
     scons(checkout, "target=amdgcn")
     assert versions(checkout / "build/lib/amdgcn") == {"22.1"}
 
@@ -146,7 +147,12 @@ def test_a_build_for_an_older_llvm_compiles_nothing_again(checkout, tmp_path):
         ("path cuda --math portible", "did you mean 'portable'?"),
         ("path cuda --llvm", "expected one argument"),
         ("path cuda --llvm no-such-clang", "cannot find the program 'no-such-clang'"),
-        ("path cuda --llvm clang-14", "LLVM 14, which is too old"),
+        ("path rocm --llvm clang-14", "LLVM 14, which is too old"),
+        ("path cuda --llvm 6", "LLVM 6 is too old"),
+        ("path cuda --over /nonexistent", "/nonexistent is not a CUDA toolkit"),
+        ("path mesa --over .", "cannot be laid over"),
+        ("install layout=cuda,rocm over=. prefix=p", "over= needs layout=cuda or"),
+        ("install layout=cuda target=nvptx64 llvm=7 prefix=p", "LLVM 7 is too old"),
         ("install layout=cuda", "prefix=DIR"),
         ("install layout=cude prefix=p", "did you mean 'cuda'?"),
         ("install layout=cuda math=exact prefix=p", "unknown math mode 'exact'"),

@@ -9,8 +9,8 @@ import clcforge
 from clcforge import interfaces, targets
 from clcforge.ir import llvm
 from clcforge.ir.module import Module
+from clcforge.layouts import layered
 from clcforge.linker.job import LibraryFile
-from clcforge.linker.layouts import layered
 from support import checkouts, pocl
 from support.consumers import LIBDEVICE, left_over, loaded
 from support.tools import clcforge_command, need, ptxas
@@ -129,7 +129,7 @@ def test_cuda_cannot_contract_the_layout(tool, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("tool", ["clang-22", "clang-19"])
 def test_hip_cannot_contract_the_layout(tool):
-    folder = clcforge.path("rocm", "portable", need(tool))
+    folder = clcforge.path("rocm", "portable", need(tool), over="none")
     source = KERNEL.format("__ocml_log1p_f32", "__ocml_exp_f32", "__ocml_cbrt_f32")
     listing = clang.hip(need(tool), source, folder, "gfx90a", "-ffp-contract=fast")
     check_against_the_host(listing, "gfx90a")

@@ -74,7 +74,9 @@ def test_mlir_for_nvidia(built, tmp_path, type_):
 @pytest.mark.parametrize("type_", ["f32", "f64"])
 def test_mlir_for_amd(built, type_):
     attach = "rocdl-attach-target{chip=gfx942 O=3}"
-    listing = by_mlir(type_, attach, "convert-gpu-to-rocdl{chipset=gfx942}", clcforge.path("rocm"))
+    listing = by_mlir(
+        type_, attach, "convert-gpu-to-rocdl{chipset=gfx942}", clcforge.path("rocm", over="none")
+    )
     assert left_over(listing) == []
     check_values(loaded(listing, "gfx942"), type_, as_memref)
 
@@ -84,7 +86,7 @@ def test_iree(built, tmp_path):
         need_package("iree.compiler") / "_mlir_libs/iree-compile",
         write(tmp_path / "chain.mlir", ON_TENSORS.replace("T", "tensor<64xf32>")),
         *("--iree-hal-target-device=hip", "--iree-rocm-target=gfx942"),
-        f"--iree-rocm-bc-dir={clcforge.path('rocm') / BITCODE}",
+        f"--iree-rocm-bc-dir={clcforge.path('rocm', over='none') / BITCODE}",
         f"--iree-hal-dump-executable-intermediates-to={tmp_path}",
         f"--iree-hal-dump-executable-binaries-to={tmp_path}",
         *("-o", tmp_path / "chain.vmfb"),

@@ -1,4 +1,4 @@
-"""An older LLVM's own tool writes our libraries, and knows all that is in them."""
+"""An older LLVM reads the libraries that we write for it, and knows all that is in them."""
 
 import re
 
@@ -6,11 +6,13 @@ import pytest
 
 import clcforge
 from clcforge import targets
-from clcforge.ir import llvm, older
+from clcforge.ir import bitcode, llvm, older
+from clcforge.ir.attributes import NO_ATTRIBUTES
 from clcforge.ir.llvm.bitcode import producer_version
 from clcforge.ir.module import Module
-from clcforge.linker.layouts import writer
+from clcforge.layouts import writer
 from support.checkouts import write
+from support.consumers import LIBDEVICE
 from support.tools import need, run
 
 TOOLS = {16: "clang-16", 19: "clang-19"}
@@ -48,26 +50,39 @@ def printed_by(tool, triple, source, language="ir"):
 
 @pytest.mark.parametrize("version", TOOLS)
 def test_what_is_recent_is_respelled_but_not_in_names_or_strings(version):
-    text = older.text_for(Module.parse(llvm.printed(RECENT)), version)
-    read = printed_by(TOOLS[version], "spir64", text.encode())
-    kept = ['c"disjoint samesign splat (i8)"', "@disjoint(", "%nneg", "samesign:", "%writable"]
-    kept += ['"disjoint"="nneg"', "nocapture", "inbounds i8" if version == 16 else "inbounds nuw"]
-    kept += ["<i32 7, i32 7>", "add nuw <2 x i32> %v, <i32 3, i32 3>", "read, argmem: readwrite)"]
+    written = writer.Writer(version).written(Module.parse(llvm.printed(RECENT)))
+    read = printed_by(TOOLS[version], "spir64", written)
+    kept = ['c"disjoint samesign splat (i8)"', "@disjoint(", '"disjoint"="nneg"', "nocapture"]
+    kept += ["inbounds i8", "<i32 7, i32 7>", "add nuw <2 x i32> %3, <i32 3, i32 3>"]
     assert [each for each in kept if each not in read] == []
-    assert ("or disjoint" in read) == ("dynamic" in read) == (version == 19)
+    assert ("dynamic" in read) == (version == 19)
 
 
-def test_an_effect_on_a_new_kind_of_memory_is_not_forgotten():
-    module = Module.parse(llvm.printed("declare void @f() nounwind memory(errnomem: write)"))
-    assert "memory" not in older.text_for(module, 20)
+@pytest.mark.parametrize(
+    ("effects", "kept"),
+    [
+        ("none", "none"),
+        ("argmem: read", "argmem: read"),
+        ("argmem: write, inaccessiblemem: read", "argmem: readwrite, inaccessiblemem: readwrite"),
+        ("read, argmem: none", "read"),
+        ("errnomem: write", "write"),
+        ("read, argmem: readwrite", None),
+    ],
+)
+def test_no_effect_on_memory_is_forgotten(effects, kept):
+    module = Module.parse(llvm.printed(f"declare void @f() nounwind memory({effects})"))
+    read = printed_by("clang-19", "spir64", writer.Writer(19).written(module))
+    assert re.findall(r"\{.*memory\((.*?)\)", read) == [kept] * bool(kept)
 
 
 @pytest.mark.parametrize("version", TOOLS)
 @pytest.mark.parametrize("target", targets.TARGETS.values(), ids=lambda each: each.name)
 def test_the_data_layout_is_that_versions_own(version, target):
-    """`llvm-as` writes the one that it is given, and a link then warns if it differs."""
+    """A link warns if it differs."""
     own = re.search("target datalayout.*", printed_by(TOOLS[version], target.triple, b"", "c"))[0]
-    assert own in older.text_for(Module(target.triple, target.data_layout), version)
+    module = Module(target.triple, target.data_layout)
+    older.convert(module, version)
+    assert own in str(module)
 
 
 @pytest.mark.parametrize("version", TOOLS)
@@ -85,20 +100,45 @@ def test_it_knows_every_intrinsic(built, version, target, libraries):
     assert paths
     for path in paths:
         module = writer.module_in(path.read_bytes(), path)
-        bare = re.sub(r"(?m)^(declare .*@llvm\..*) #\d+$", r"\1", older.text_for(module, version))
-        read = printed_by(TOOLS[version], module.triple, bare.encode())
+        writer.Writer(version).convert(module)
+        for each in module.intrinsics():
+            module.set_attributes(each.name, NO_ATTRIBUTES)
+        read = printed_by(TOOLS[version], module.triple, bitcode.write(module, version))
         assert re.findall(r"(?m)^declare .*@(llvm\.[\w.]+)\((?!.*#\d).*$", read) == [], path
 
 
-@pytest.mark.parametrize(("tool", "version"), [("clang-16", "16.0"), ("llvm-as-19", "19.1")])
-def test_clang_or_llvm_as_writes_the_bitcode(built, tool, version):
-    bitcode = writer.for_tool(need(tool)).library(built / "lib/amdgcn/libdevice-cmath.bc")
-    assert producer_version(bitcode) == version
-    assert Module.parse(llvm.printed(bitcode)).defines("sinf")
+@pytest.mark.parametrize(
+    ("given", "version"), [("clang-16", 16), ("llvm-as-19", 19), (21, 21), ("14", 7), (None, 7)]
+)
+def test_a_tool_or_a_number_gives_the_version(built, given, version):
+    given = need(given) if "-" in str(given) else given
+    library = (clcforge.path("cuda", llvm=given) / LIBDEVICE).read_bytes()
+    assert producer_version(library) == f"{version}.0"
 
 
-def fake_tool(folder, banner, then="exit 1"):
-    script = f'#!/bin/sh\nif [ "$1" = --version ]; then echo "{banner}"; else {then}; fi\n'
+@pytest.mark.parametrize("cpu", ["gfx90a", "gfx1100"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_steady_clock_of_the_default_file_suits_each_cpu(built, cpu, level):
+    source = b"""ulong f(void) __asm("_Z17clock_read_devicev");
+        kernel void k(global ulong *t) { *t = f(); }"""
+    options = [
+        f"--rocm-device-lib-path={clcforge.path('rocm', over='none')}",
+        f"-mcpu={cpu}",
+        level,
+    ]
+    text = run(
+        need("clang-19"),
+        "--target=amdgcn-amd-amdhsa",
+        *options,
+        *["-xcl", "-S", "-", "-o", "-"],
+        input=source,
+    )
+    has = ("s_memrealtime" in text, "MSG_RTN_GET_REALTIME" in text)
+    assert has == (cpu == "gfx90a", cpu == "gfx1100")
+
+
+def fake_tool(folder, banner):
+    script = f'#!/bin/sh\necho "{banner}"\n'
     write(folder / "a tool", script).chmod(0o755)
     return str(folder / "a tool")
 
@@ -114,20 +154,17 @@ def fake_tool(folder, banner, then="exit 1"):
     ],
 )
 def test_the_dialect_follows_the_tools_version(tmp_path, banner, version):
-    assert writer.for_tool(fake_tool(tmp_path, banner)).version == version
+    assert writer.for_llvm(fake_tool(tmp_path, banner)).version == version
 
 
 @pytest.mark.parametrize(
-    ("banner", "then", "message"),
+    ("banner", "message"),
     [
-        ("clang version 15.0.7", "", "LLVM 15, which is too old"),
-        ("gcc (Debian 12.2.0) 12.2.0", "", "is not LLVM's clang or llvm-as"),
-        ("Apple clang version 16.0.0", "", "is not LLVM's clang or llvm-as"),
-        ("LLVM version 20.1.8", "echo no room >&2; exit 1", "cannot write libdevice-nv: no room"),
-        ("LLVM version 20.1.8", "echo text", "it gave no bitcode"),
+        ("clang version 15.0.7", "LLVM 15, which is too old"),
+        ("gcc (Debian 12.2.0) 12.2.0", "is not LLVM's clang or llvm-as"),
+        ("Apple clang version 16.0.0", "is not LLVM's clang or llvm-as"),
     ],
 )
-def test_a_tool_that_does_not_serve_is_named(built, tmp_path, banner, then, message):
-    with pytest.raises(clcforge.Error, match=message) as raised:
-        clcforge.path("cuda", llvm=fake_tool(tmp_path, banner, then or "true"))
-    assert "a tool" in str(raised.value) and "LLVM 16 or later" in str(raised.value)
+def test_a_tool_that_does_not_serve_is_named(built, tmp_path, banner, message):
+    with pytest.raises(clcforge.Error, match=f"a tool .*{message}"):
+        clcforge.path("rocm", llvm=fake_tool(tmp_path, banner))

@@ -1,14 +1,18 @@
-"""An installed package builds its libraries into the user's cache. Here they hold two builtins."""
+"""An installed package with no libraries builds them into the cache. These have two builtins."""
 
 import os
+import re
+import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, steps, write
+from support.tools import clcforge_command, need
 
 
 @pytest.fixture(scope="module")
@@ -48,19 +52,58 @@ def test_two_first_uses_build_once_and_write_nothing_into_the_package(start, sit
     before = contents(site)
     said = sorted(progress(process) for process in [start(), start()])
     assert said[0] == "" and "building the amdgcn libraries" in said[1]
-    assert steps(said[1], "compile")
+    assert re.search(r"100%.* (\d+)/\1 ", said[1]) and not steps(said[1], "compile")
     assert progress(start()) == ""
     assert contents(site) == before
 
 
-def test_a_killed_build_resumes(start):
+def test_a_killed_build_resumes(start, tmp_path):
     first = start()
-    next(line for line in first.stderr if line.startswith("assemble"))
+    while not list(tmp_path.glob("cache*/*/build/lib/amdgcn/*.bc")):
+        assert first.poll() is None
+        time.sleep(0.02)
     os.killpg(first.pid, signal.SIGKILL)
     first.communicate()
-    said = progress(start())
-    assert steps(said, "assemble")
-    assert not [path for path in steps(said, "compile") if path.startswith("build/clc/")]
+    # The compiler's cached objects are marked, so that they can be told from new ones.
+    cached = [
+        p for p in tmp_path.glob("cache*/*/objects/*/*") if b"\nsource_filename" in p.read_bytes()
+    ]
+    for each in cached:
+        each.write_bytes(each.read_bytes() + b"; cached\n")
+    assert "building" in progress(start())
+    core = list(tmp_path.glob("cache*/*/build/clc/*.o.ll"))
+    assert core and all(each.read_text().endswith("; cached\n") for each in core)
+
+
+def test_path_builds_only_what_it_needs_and_a_link_the_rest(start, tmp_path):
+    assert start("path", "rocm", "--over=none").wait() == 0
+    built = {path.stem for path in tmp_path.glob("cache*/*/build/lib/**/*.bc")}
+    assert built == {"libopencl", "libdevice-ocml", "libdevice-ockl"}
+    assert "building" in progress(start())
+
+
+def test_a_copied_read_only_cache_serves_as_it_is(start, site, tmp_path):
+    progress(start())
+    assert start("run", "true").wait() == 0
+    copy = shutil.copytree(tmp_path / "cache ü", tmp_path / "copy", symlinks=True)
+    shutil.rmtree(tmp_path / "cache ü")
+    subprocess.run(["chmod", "-R", "a-w", copy], check=True)
+    # Root may write anywhere, unless it gives that up.
+    plain = ["--bounding-set=-dac_override", "--inh-caps=-dac_override"]
+    plain = [need("setpriv"), *plain] if os.getuid() == 0 else []
+    environment = checkouts.clean_environment(PYTHONPATH=str(site), CLCFORGE_CACHE=str(copy))
+
+    def command(*words):
+        command = [*plain, sys.executable, "-B", "-m", "clcforge", *words]
+        return subprocess.run(
+            command, env=environment, cwd=tmp_path, capture_output=True, text=True
+        )
+
+    for words in (COMPILE, ("path", "cuda"), ("run", "true")):
+        done = command(*words)
+        assert (done.returncode, done.stderr) == (0, "")
+    assert "set CLCFORGE_CACHE" in command("path", "cuda", "--math=portable").stderr
+    subprocess.run(["chmod", "-R", "u+w", copy], check=True)
 
 
 def test_a_damaged_cache_is_rebuilt_and_new_sources_get_their_own(start, site, tmp_path):
@@ -81,7 +124,32 @@ def test_a_damaged_cache_is_rebuilt_and_new_sources_get_their_own(start, site, t
 
 def test_build_fills_the_cache_and_install_copies_from_it(start, tmp_path):
     assert steps(start("build", "target=amdgcn").communicate()[0], "compile")
-    assert steps(progress(start()), "compile") == []
+    (library,) = tmp_path.rglob("libopencl.bc")
+    made = library.stat().st_mtime_ns
+    progress(start())
+    assert library.stat().st_mtime_ns == made
     said = start("install", "target=amdgcn", "prefix=here").communicate()[0]
     assert steps(said, "compile") == [] and (tmp_path / "here/lib/amdgcn/libspirv.bc").is_file()
     assert "needs build=DIR" in start("build", "overrides=.").communicate()[1]
+
+
+def test_a_package_that_has_its_libraries_builds_nothing(tmp_path):
+    checkout = checkouts.small_copy(tmp_path / "checkout")
+    checkouts.scons(checkout, "target=amdgcn")
+    package = checkouts.as_installed(checkout)
+    (checkout / "build").rename(package / "clcforge/built")
+    shutil.rmtree(package / "clcforge/sources/templates")
+    write(tmp_path / "k.cl", SMALL_KERNEL)
+    variables = {"PYTHONPATH": str(package), "CLCFORGE_CACHE": str(tmp_path / "cache")}
+
+    def command(*words):
+        return clcforge_command(*words, env=variables, cwd=tmp_path)
+
+    assert "s_endpgm" in command(*COMPILE).stdout
+    assert "came with the package" in command("build", "-j", "2").stderr
+    assert "-c needs build=DIR" in command("build", "-c").stderr
+    assert command("install", "target=amdgcn", "layout=rocm", "prefix=here").stderr == ""
+    assert "s_endpgm" in command(*COMPILE, "--sysroot=here").stdout
+    assert (tmp_path / "here/amdgcn/bitcode/ocml.bc").is_file() and not (
+        tmp_path / "cache"
+    ).exists()

@@ -18,7 +18,7 @@ from clcforge.backends import sealing
 from clcforge.backends.request import Request
 from clcforge.ir import llvm
 from clcforge.ir.module import Module
-from clcforge.linker.layouts.writer import module_in
+from clcforge.layouts.writer import module_in
 from support import clang_math, foreign, vendor
 from support.foreign import Setting
 from support.tools import need
@@ -51,12 +51,14 @@ SETTINGS = [
         for gpu in ("sm_90", amd)
         for options in foreign.OPTIONS
     ),
+    *(Setting("nvcc", gpu, o) for gpu in ("sm_90", "sm_100") for o in foreign.NVCC_OPTIONS),
     *(Setting("triton", gpu) for gpu in ("sm_90", "gfx942")),
 ]
 FEW = [
     each
     for each in SETTINGS
     if (each.compiler, each.options) in (("clang-19", "fast"), ("clang-22", "contract"))
+    or each == ("nvcc", "sm_90", "plain")
 ]
 
 pytestmark = pytest.mark.usefixtures("built")

@@ -66,7 +66,12 @@ def test_another_compiler_loads_the_table_or_folds_the_call(argument, has_table)
 
     need("clang-22")
     for text in (
-        clang.hip("clang-22", source("__ocml_exp_f64"), clcforge.path("rocm") / BITCODE, "gfx942"),
+        clang.hip(
+            "clang-22",
+            source("__ocml_exp_f64"),
+            clcforge.path("rocm", over="none") / BITCODE,
+            "gfx942",
+        ),
         clang.cuda("clang-22", source("__nv_exp"), clcforge.path("cuda") / LIBDEVICE, "sm_90"),
     ):
         assert (TABLE in text) == has_table

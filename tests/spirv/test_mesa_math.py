@@ -7,7 +7,7 @@ import pytest
 
 import clcforge
 from clcforge.interfaces import mesa
-from clcforge.linker.layouts import mesa as layout
+from clcforge.layouts import mesa as layout
 from support import numbers
 from support.rusticl import Rusticl
 from tools import harness

@@ -70,7 +70,7 @@ def loop_of(function, gpu):
 def ours(gpu, math=None):
     if is_nvidia(gpu):
         return clcforge.path("cuda", math) / LIBDEVICE
-    return clcforge.path("rocm", math) / BITCODE
+    return clcforge.path("rocm", math, over="none") / BITCODE
 
 
 def vendors(gpu):

@@ -2,17 +2,22 @@
 
 import importlib.util
 import math
+import os
 import re
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+import clcforge
 from support.tools import missing, need, run
 from tools import gpus, simulator
 
 LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 BITCODE = "amdgcn/bitcode"
+# They reach both ways of reducing an angle.
+ANGLES = np.float32(np.arange(1, 129) ** 3.3 / 8)
 _CALLEE = re.compile(r"([\w.$]+)@(?:rel32|gotpcrel32)@lo|\.func\s+(?:\([^)]*\)\s*)?([\w$]+)")
 
 
@@ -20,6 +25,29 @@ def need_package(name):
     """Its folder."""
     found = importlib.util.find_spec(name) or missing(f"the package {name} is not installed")
     return Path(found.submodule_search_locations[0])
+
+
+def environment_of(name):
+    """One that `.ci/consumers` makes. It has no clcforge."""
+    folder = Path(os.environ.get("CLCFORGE_CONSUMERS", "/nonexistent"), name)
+    return folder if folder.is_dir() else missing(f"CLCFORGE_CONSUMERS has no {name}")
+
+
+def installed(find, *arguments):
+    """What a function of `bench.math.peers` finds."""
+    try:
+        return find(*arguments)
+    except clcforge.Error as failure:
+        return missing(str(failure))
+
+
+def under_run(*options):
+    return [sys.executable, "-m", "clcforge", "run", *options, "--"]
+
+
+def holds_our_sine(listing):
+    """By the table that reduces its huge angles."""
+    return "turns_float" in listing and "i2opi" not in listing
 
 
 def left_over(listing):

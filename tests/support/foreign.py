@@ -5,6 +5,7 @@ products that round to the same arguments, and its result goes into a sum.
 """
 
 import functools
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import clcforge
 from clcforge.catalog.types import VOID, Named, Pointer, Type
 from support import clang_math
 from support.consumers import BITCODE, LIBDEVICE, need_package
-from support.tools import need
+from support.tools import need, run
 from tools import gpus, harness, simulator
 from tools.consumers import clang, triton_compiler
 
@@ -25,6 +26,7 @@ OPTIONS = {
     "unsafe": ("-funsafe-math-optimizations",),
     "flush": ("-fgpu-flush-denormals-to-zero",),
 }
+NVCC_OPTIONS = {"plain": (), "fast": ("--use_fast_math",)}
 ARRAY = 4  # elements of an array that a function reads
 
 _GROUP = 256
@@ -32,6 +34,10 @@ _VECTORS = "".join(
     f"typedef {name} {name}2 __attribute__((ext_vector_type(2)));\n"
     for name in ("half", "float", "double", "short", "ushort", "int")
 )
+_NVCC_PRELUDE = """
+#define ITEM (blockIdx.x * blockDim.x + threadIdx.x)
+typedef unsigned char uchar;
+"""
 _EXTERNAL = """
 from triton.language import core
 
@@ -131,7 +137,7 @@ def _in_triton(shape):
 
 
 class Setting(NamedTuple):
-    compiler: str  # a clang, or `triton`
+    compiler: str  # a clang, `nvcc` or `triton`
     gpu: str
     options: str = "plain"
 
@@ -149,9 +155,13 @@ class Setting(NamedTuple):
         return self.compiler != "triton" or all(isinstance(t, Type) and t.width == 1 for t in types)
 
     def ours(self, math=None):
-        tool = None if self.compiler == "triton" else need(self.compiler)
-        layout, file = ("cuda", LIBDEVICE) if gpus.is_nvidia(self.gpu) else ("rocm", BITCODE)
-        return clcforge.path(layout, math, tool) / file
+        """The files that a user gets with no option, wherever they serve."""
+        if gpus.is_nvidia(self.gpu):
+            return clcforge.path("cuda", math) / LIBDEVICE
+        return (
+            clcforge.path("rocm", math, 16 if self.compiler == "clang-16" else None, "none")
+            / BITCODE
+        )
 
     def kernels(self, functions, library):
         """By each function's name, what runs it."""
@@ -164,17 +174,28 @@ class Setting(NamedTuple):
             programs = [simulator.load(made[each.name].code) for each in kernels]
             group = 4 * gpus.Gpu(self.gpu).width
         else:
-            source = clang_math.PRELUDE + _VECTORS + "".join(map(_in_clang, shapes))
+            source = "".join(map(_in_clang, shapes))
             programs, group = [simulator.load(self._code(source, library))] * len(shapes), _GROUP
         return {s.name: Kernel(s, p, group) for s, p in zip(shapes, programs, strict=True)}
 
     def _code(self, source, library):
+        if self.compiler == "nvcc":
+            return _by_nvcc(source, library, self.gpu, NVCC_OPTIONS[self.options])
+        source = clang_math.PRELUDE + _VECTORS + source
         tool, options = need(self.compiler), OPTIONS[self.options]
         if gpus.is_nvidia(self.gpu):
             return clang.cuda(tool, source, library, self.gpu, *options).encode()
         lld = f"-B{Path(need('ld.lld-22')).resolve().parent}"  # an older clang may lack its own
         options = ("-mcode-object-version=5", lld, *options)
         return clang.hip_code_object(tool, source, library, self.gpu, *options)
+
+
+def _by_nvcc(source, library, gpu, options):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.cu").write_text(_NVCC_PRELUDE + source)
+        ours = ("-Xcicc", "-nvvmir-library", "-Xcicc", library)
+        run(need("nvcc"), f"-arch={gpu}", "-ptx", *ours, *options, "k.cu", cwd=folder)
+        return Path(folder, "k.ptx").read_bytes()
 
 
 def as_products(arguments, seed=0):

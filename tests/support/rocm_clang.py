@@ -49,7 +49,7 @@ def _program(device, source):
     clang = need(device.clang)
     flags = [f"--target={AMDGCN.triple}", f"-mcpu={gpus.Gpu(device.name).cpu}", device.level]
     flags += ["-mwavefrontsize64"] * (device.width == 64)
-    flags += [f"--rocm-device-lib-path={clcforge.path('rocm', llvm=clang)}"]
+    flags += [f"--rocm-device-lib-path={clcforge.path('rocm', llvm=clang, over='none')}"]
     flags += ["-mcode-object-version=5", *OPTIONS, *_EXTENSIONS]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "kernels.o")
@@ -59,6 +59,9 @@ def _program(device, source):
 
 def hip_program(clang, source, cpu):
     """An older clang may be installed without its own lld."""
-    folder, lld = clcforge.path("rocm", llvm=need(clang)), Path(need("ld.lld-22")).resolve()
+    folder, lld = (
+        clcforge.path("rocm", llvm=need(clang), over="none"),
+        Path(need("ld.lld-22")).resolve(),
+    )
     options = ("-mcode-object-version=5", f"-B{lld.parent}")
     return simulator.load(hip_code_object(clang, source, folder, cpu, *options))

@@ -12,6 +12,7 @@ from clcforge.version import __version__
 if TYPE_CHECKING:
     from clcforge.driver.api import compile, link
     from clcforge.driver.layout_folder import path
+    from clcforge.driver.switching import enable
     from clcforge.host.arguments import Local
     from clcforge.host.images import Image, Sampler
     from clcforge.host.program import Program
@@ -24,6 +25,7 @@ __all__ = [
     "Sampler",
     "__version__",
     "compile",
+    "enable",
     "link",
     "path",
 ]
@@ -32,6 +34,7 @@ __all__ = [
 _HOMES = {
     "compile": "driver.api",
     "link": "driver.api",
+    "enable": "driver.switching",
     "path": "driver.layout_folder",
     "Image": "host.images",
     "Sampler": "host.images",

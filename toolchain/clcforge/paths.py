@@ -10,6 +10,7 @@ INCLUDE = PACKAGE / "include"
 # A wheel carries the templates inside the package; a checkout has them two levels up.
 INSTALLED = (PACKAGE / "sources").is_dir()
 SOURCES = PACKAGE / "sources" if INSTALLED else PACKAGE.parent.parent
+SHIPPED = PACKAGE / "built"  # a wheel's libraries, laid out as `build/` is
 
 
 def user_cache() -> Path:

@@ -1,12 +1,11 @@
 """Triton's compiler. It has an LLVM of its own, so it runs in a process of its own."""
 
-import importlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -44,11 +43,13 @@ def compile_all(
     library: Path | None,
     triton_folder: Path | None = None,
     prelude: str = "",
+    python: Sequence[str] = (sys.executable,),
+    cache: Path | None = None,
 ) -> dict[str, Compiled]:
     """`library` is `libdevice.10.bc`, or the folder of `ocml.bc`; with none, Triton's own serves.
 
     `triton_folder` holds a copy of the package, to import in place of the installed one.
-    `prelude` is Python that the kernels may use.
+    `prelude` is Python that the kernels may use. `python` is the command that starts Python.
     """
     with tempfile.TemporaryDirectory() as folder:
         definitions = (
@@ -61,6 +62,8 @@ def compile_all(
             **{name: value for name, value in os.environ.items() if "TRITON" not in name},
             "PYTHONPATH": os.pathsep.join(map(str, filter(None, search))),
             "TRITON_HOME": folder,
+            "TRITON_CACHE_DIR": str(cache or Path(folder, "cache")),
+            "TRITON_HIP_LLD_PATH": shutil.which("ld.lld-22") or "",  # up to 3.3 it has no linker
         }
         options = {}
         if library and cpu.startswith("sm_"):
@@ -70,41 +73,12 @@ def compile_all(
             options["extern_libs"] = {f"__{name}": str(library / f"{name}.bc") for name in names}
         request = json.dumps([cpu, options, {each.name: each.parameters for each in kernels}])
         done = subprocess.run(
-            [sys.executable, "-P", __file__],
+            [*python, "-P", str(Path(__file__).with_name("triton_server.py"))],
             input=request,
             env=environment,
             capture_output=True,
             text=True,
         )
-    if done.returncode:
+    if done.returncode or "clcforge: " in done.stderr:
         raise Error(f"Triton failed:\n{done.stderr[-4000:]}")
     return {name: Compiled(*fields) for name, fields in json.loads(done.stdout).items()}
-
-
-def _serve() -> None:
-    import triton
-    from triton.backends.compiler import GPUTarget
-
-    cpu, options, signatures = json.load(sys.stdin)
-    answer, sys.stdout = sys.stdout, sys.stderr  # Triton prints what ptxas refuses
-    if cpu.startswith("sm_"):
-        target, stage = GPUTarget("cuda", int(cpu.removeprefix("sm_")), 32), "ptx"
-    else:
-        target, stage = GPUTarget("hip", cpu, 64), "amdgcn"
-    results = {}
-    for name, signature in signatures.items():
-        source = triton.compiler.ASTSource(
-            getattr(importlib.import_module("kernels"), name), signature
-        )
-        start = time.perf_counter()
-        try:
-            made = triton.compile(source, target=target, options=options).asm
-            seconds = time.perf_counter() - start
-            results[name] = Compiled(made[stage], seconds, "", made.get("hsaco", b"").hex())
-        except Exception as failure:
-            results[name] = Compiled("", 0, f"{type(failure).__name__}: {failure}")
-    json.dump(results, answer)
-
-
-if __name__ == "__main__":
-    _serve()

@@ -88,7 +88,7 @@ class Backend:
         """For other compilers, whose options must not cost the functions their bounds."""
 
     def mend_for_older(self, library: Module, version: int) -> None:
-        """Avoid the faults of this LLVM's code generator."""
+        """Avoid what this LLVM's code generator lacks, or gets wrong."""
 
     def seal_every_bit(self, library: Module) -> None:
         """Before `seal`, under `--math`: nor may they change a result's last bit."""

@@ -1,8 +1,10 @@
 """The SCons builders and scanners, and the graph that joins them."""
 
+import atexit
 import functools
 import shlex
 import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,19 +13,20 @@ import SCons.Action
 import SCons.Builder
 import SCons.Scanner
 import SCons.Scanner.C
+import SCons.Script
 from filelock import FileLock
 
 from clcforge import catalog, paths, templating, tools
 from clcforge.build import install, layout, render
 from clcforge.build.flags import clang_flags
 from clcforge.build.layout import Layer, TranslationUnit
-from clcforge.build.options import Options
+from clcforge.build.options import Options, check_goal
 from clcforge.build.recipe import ObjectFile, Recipe
 from clcforge.catalog import modes
 from clcforge.catalog.mangler import core_symbol
-from clcforge.errors import Error, UsageError
+from clcforge.errors import Error
 from clcforge.files import write_atomically
-from clcforge.linker.layouts.writer import Writer
+from clcforge.layouts.writer import Writer
 from clcforge.linker.library import index
 from clcforge.linker.worker import client
 from clcforge.targets import LinkTimeLayer, Target
@@ -60,7 +63,7 @@ def _assemble(target: Any, source: Any, env: Any) -> int:
     writer: Writer = target[0].attributes.writer
     try:
         client.call(".build.assemble.assemble", target[0].attributes.recipe)
-        rewritten = install.rewritten(Path(target[0].abspath), writer) if writer.tool else {}
+        rewritten = install.rewritten(Path(target[0].abspath), writer) if writer.is_older else {}
         for path, data in rewritten.items():
             write_atomically(path, [data])
     except Error as failure:
@@ -118,6 +121,7 @@ class Graph:
             "backends/**/sealing.py",
             "backends/amdgcn/fusing.py",
             "backends/nvptx/contents.py",
+            "backends/nvptx/older.py",
             "backends/nvptx/initialisers.py",
             "build/assemble.py",
             "linker/library/binding.py",
@@ -191,8 +195,10 @@ class Graph:
         roles = [(layer.name, layer.role) for layer, _ in members]
         settings = self._env.Value(repr((roles, from_target, kept, left)))
         self._env.Depends(nodes, [self._assembler, settings])
-        if writer.tool:
-            self._env.Depends(nodes, self._env.Value(writer.banner))
+        if writer.is_older:
+            self._env.Depends(
+                nodes, [self._env.Value(writer.version), self._code("backends/*/older.py")]
+            )
         return nodes
 
     def libraries(self, target: Target) -> Sequence[Any]:
@@ -236,12 +242,31 @@ def _take_turn(env: Any, build: Path) -> None:
         raise Error(f"cannot build in {build}: {failure.strerror}") from None
 
 
+def _show_progress(goals: Sequence[Any]) -> None:
+    """One bar over all the steps that lead to these nodes, whether or not each must run."""
+    from tqdm import tqdm
+
+    steps, queue = set(), list(goals)
+    for node in queue:
+        if node.has_builder() and node.get_executor() not in steps:
+            steps.add(node.get_executor())
+            queue += node.sources
+    # A log gets each state of the bar, so it gets few.
+    bar = tqdm(total=len(steps), unit="step", mininterval=0.1 if sys.stderr.isatty() else 10)
+    atexit.register(bar.close)
+    waiting = {executor.get_all_targets()[0] for executor in steps}
+
+    def reached(node: Any) -> None:
+        bar.update(node in waiting)
+
+    SCons.Action.print_actions = False
+    SCons.Script.Progress(reached)
+    SCons.Script.SetOption("silent", True)
+
+
 def declare(env: Any, options: Options, goals: Sequence[str]) -> None:
     """Make the chosen targets' libraries the default goal, and `install` another."""
-    if "install" in goals and options.install is None:
-        raise UsageError("install needs prefix=DIR")
-    if "install" not in goals and options.install and options.install.layouts:
-        raise UsageError("layout= is an option of `install`")
+    check_goal(options, is_install="install" in goals)
     _take_turn(env, options.build)
     env.SConsignFile(_literal(options.build / ".sconsign"))
     if options.cache:
@@ -250,13 +275,16 @@ def declare(env: Any, options: Options, goals: Sequence[str]) -> None:
     graph = Graph(env, options, Writer() if "install" in goals else options.writer)
     libraries = functools.cache(graph.libraries)
     if options.install is None or "install" not in goals:
-        env.Default([libraries(target) for target in options.targets])
+        nodes = [node for target in options.targets for node in libraries(target)]
+        env.Default(nodes)
+        if options.progress:
+            _show_progress(env.arg2nodes(goals, env.fs.Entry) or nodes)
         return
     chosen = options.targets if options.install.has_sysroot else []
     sysroot = [node for target in chosen for node in libraries(target)]
     laid_out = [
         node
-        for each in options.install.layouts
+        for each, _ in options.install.layouts
         for part in each.parts
         for node in libraries(part.target)
         if Path(node.abspath) in part.built_from(options.build, options.install.math)
@@ -265,3 +293,5 @@ def declare(env: Any, options: Options, goals: Sequence[str]) -> None:
     action = SCons.Action.Action(_install, lambda *_: f"install  {where}")
     (goal,) = env.AlwaysBuild(env.Alias("install", [*sysroot, *laid_out], action))
     goal.attributes.options, goal.attributes.sysroot = options, sysroot
+    if options.progress:
+        _show_progress([goal])

@@ -10,7 +10,7 @@ from clcforge import paths
 from clcforge.build.options import Options
 from clcforge.errors import Error
 from clcforge.files import write_atomically
-from clcforge.linker.layouts.writer import Writer, module_in
+from clcforge.layouts.writer import Writer, module_in
 from clcforge.linker.library import index
 from clcforge.targets import LLVM_VERSION
 from clcforge.version import __version__
@@ -19,14 +19,20 @@ from clcforge.version import __version__
 _MANIFEST = "share/clcforge/installed.json"
 _MANIFEST_FORMAT = 1
 
+Content = bytes | Path  # of a file, or of a link
+
 
 def install(options: Options, built: Iterable[Path]) -> None:
     """`built` are the sysroot's libraries, layers and indexes."""
     settings = options.install
     assert settings
-    files = dict(_sysroot(options, built)) if settings.has_sysroot else {}
-    for each in settings.layouts:
-        files |= each.files(options.build, options.writer, settings.math)
+    files: dict[str, Content] = dict(_sysroot(options, built)) if settings.has_sysroot else {}
+    for each, writer in settings.layouts:
+        laid_out = each.files(options.build, writer, settings.math)
+        over = settings.over
+        files |= over.with_math(laid_out[over.math_file]) if over else laid_out
+    if settings.over:
+        files |= settings.over.links([*files, _MANIFEST])
     prefix = settings.staged(settings.prefix)
     recorded = _read_manifest(prefix / _MANIFEST)
     places = {name: Path(os.path.normpath(prefix / name)) for name in files}
@@ -34,6 +40,12 @@ def install(options: Options, built: Iterable[Path]) -> None:
         f"{places[name]} exists and is not ours, so nothing was installed\n  move it away first"
         for name, data in files.items()
         if not _may_replace(places[name], [_hash(data), *recorded.get(name, ())])
+    ]
+    folders = {str(folder) for name in files for folder in Path(name).parents}
+    foreign += [
+        f"{prefix / name} leads into a vendor's installation, so nothing was installed"
+        for name in sorted(folders & recorded.keys())
+        if (prefix / name).is_symlink()
     ]
     if foreign:
         raise Error(*foreign)
@@ -59,7 +71,7 @@ def _sysroot(options: Options, built: Iterable[Path]) -> Iterator[tuple[str, byt
     settings, build = options.install, options.build
     assert settings
     contents = {path: path.read_bytes() for path in built}
-    if options.writer.tool:  # only our own linker reads the layers
+    if options.writer.is_older:  # only our own linker reads the layers
         for library in [path for path in contents if path.match("lib/*/*.bc")]:
             contents |= rewritten(library, options.writer)
     yield from ((str(path.relative_to(build)), data) for path, data in contents.items())
@@ -90,19 +102,25 @@ def _configured(folder: str, name: str) -> tuple[str, bytes]:
 def _may_replace(path: Path, hashes: list[str]) -> bool:
     if not os.path.lexists(path):
         return True
-    if path.is_symlink() or not path.is_file():
+    if path.is_symlink():
+        return _hash(path.readlink()) in hashes
+    if not path.is_file():
         return False
     present = path.read_bytes()
     return _hash(present) in hashes or index.is_index(present)  # the linker rewrites stale ones
 
 
-def _hash(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+def _hash(data: Content) -> str:
+    return hashlib.sha256(data if isinstance(data, bytes) else b"link " + bytes(data)).hexdigest()
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(path: Path, data: Content) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not path.exists() or path.read_bytes() != data:  # a new time would rebuild users' kernels
+    if isinstance(data, Path) or path.is_symlink():
+        path.unlink(missing_ok=True)
+    if isinstance(data, Path):
+        path.symlink_to(data)
+    elif not path.exists() or path.read_bytes() != data:  # a new time would rebuild users' kernels
         write_atomically(path, [data])
 
 

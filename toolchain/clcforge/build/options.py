@@ -5,24 +5,26 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from clcforge import catalog, targets
+from clcforge import catalog, layouts, targets
 from clcforge.build import layout
 from clcforge.errors import UsageError, unknown
-from clcforge.linker import layouts
-from clcforge.linker.layouts import writer
+from clcforge.layouts import writer
+from clcforge.layouts.installations import Installation
 from clcforge.targets import Target
 
 _OPTIONS = {
     "target": f"a comma list of {', '.join(targets.TARGETS)}, or all (default: all)",
     "verbose": "1 prints whole commands (default: 0)",
+    "progress": "1 shows one bar in place of a line for each step (default: 0)",
     "cache": "a folder of built objects that several checkouts can share",
     "build": "the output folder (default: build)",
     "overrides": "a folder of your own overrides: DIR/<target>/*.cl, DIR/<target>/<library>/*.cl",
     "only": "a comma list of catalogue chapters, for a quick partial library",
-    "llvm": "the clang or llvm-as of an older LLVM, which then writes the libraries",
+    "llvm": "an older LLVM that must read the libraries: its version, its clang or its llvm-as",
     "prefix": "where `install` puts the sysroot",
     "layout": f"a comma list of {', '.join(layouts.LAYOUTS)}: `install` lays out a vendor's files",
     "math": f"{' or '.join(targets.MATH_CHOICES)}: the math mode of the layouts",
+    "over": "a CUDA toolkit or ROCm: `install` gives it with our math, for one layout",
     "DESTDIR": "a staging folder that `install` puts before each path; also from the environment",
     "libclc": "1 also installs libclc.pc and libclc's file names (default: 0)",
     "clang_resource_dir": "also install the names that `clang --libclc-lib=` finds in this folder",
@@ -36,7 +38,8 @@ class Install(NamedTuple):
     destdir: Path | None
     libclc: bool
     clang_resource_dir: Path | None
-    layouts: list[layouts.Layout]
+    layouts: list[tuple[layouts.Layout, writer.Writer]]
+    over: Installation | None
     has_sysroot: bool
     math: str | None  # of the layouts
 
@@ -47,6 +50,7 @@ class Install(NamedTuple):
 class Options(NamedTuple):
     targets: list[Target]
     verbose: bool
+    progress: bool
     cache: Path | None
     build: Path
     overrides: Path | None
@@ -55,9 +59,9 @@ class Options(NamedTuple):
     install: Install | None  # if there is a prefix
 
 
-def help_text() -> str:
+def help_text(usage: str = "scons [-j N] [-c] [install] [option=value ...]") -> str:
     lines = [f"  {f'{name}=':<21}{meaning}" for name, meaning in _OPTIONS.items()]
-    return "\n".join(["usage: scons [-j N] [-c] [install] [option=value ...]", "", *lines, ""])
+    return "\n".join([f"usage: {usage}", "", *lines, ""])
 
 
 def parse(arguments: Mapping[str, str]) -> Options:
@@ -73,16 +77,26 @@ def parse(arguments: Mapping[str, str]) -> Options:
     for name in only:
         if not layout.selected_chapters([name]):
             raise UsageError(unknown("chapter", name, catalog.chapter_names()))
+    install, llvm = _install(arguments), arguments.get("llvm")
+    has_libraries = install is None or install.has_sysroot  # a layout has a writer of its own
     return Options(
         targets=list({target.name: target for target in chosen}.values()),
         verbose=_switch(arguments, "verbose"),
+        progress=_switch(arguments, "progress"),
         cache=_folder(arguments, "cache"),
         build=_folder(arguments, "build") or Path("build").absolute(),
         overrides=_checked_overrides(_folder(arguments, "overrides")),
         chapters=layout.selected_chapters(only),
-        writer=writer.for_tool(arguments.get("llvm") or None),
-        install=_install(arguments),
+        writer=writer.for_llvm(llvm) if llvm and has_libraries else writer.Writer(),
+        install=install,
     )
+
+
+def check_goal(options: Options, *, is_install: bool) -> None:
+    if is_install and options.install is None:
+        raise UsageError("install needs prefix=DIR")
+    if not is_install and options.install and options.install.layouts:
+        raise UsageError("layout= is an option of `install`")
 
 
 def _install(arguments: Mapping[str, str]) -> Install | None:
@@ -92,16 +106,21 @@ def _install(arguments: Mapping[str, str]) -> Install | None:
     layouts.check_math(arguments.get("math"))
     if "math" in arguments and not chosen:
         raise UsageError("math= needs layout=: a sysroot has every mode, and --math picks one")
+    if "over" in arguments and len(chosen) != 1:
+        raise UsageError("over= needs layout=cuda or layout=rocm")
     if prefix is None:
         if chosen:
             raise UsageError("layout= needs `install prefix=DIR`; or use `clcforge path`")
         return None
+    over = chosen[0].installation(arguments["over"]) if "over" in arguments else None
+    chosen = [each.only_math or each for each in chosen] if over else chosen
     return Install(
         prefix=prefix,
         destdir=_folder(arguments, "DESTDIR") or _folder(os.environ, "DESTDIR"),
         libclc=_switch(arguments, "libclc"),
         clang_resource_dir=_folder(arguments, "clang_resource_dir"),
-        layouts=chosen,
+        layouts=[(each, each.writer(arguments.get("llvm") or None, over)) for each in chosen],
+        over=over,
         has_sysroot=not chosen or any(name in arguments for name in _OF_A_SYSROOT),
         math=arguments.get("math"),
     )

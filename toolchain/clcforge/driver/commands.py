@@ -1,68 +1,22 @@
 """The subcommands of `clcforge`."""
 
+import itertools
 import os
 import sys
 from collections.abc import Sequence
 
+from clcforge import targets
 from clcforge.driver import languages, outputs, plan, roots, unused, writing
 from clcforge.driver import options as options_
 from clcforge.driver.diagnostics import Warnings, unexpected
 from clcforge.errors import Error, UsageError, unknown
 from clcforge.version import __version__
 
-_HELP = """\
-usage: clcforge cc   INPUT... --target T [options] -o OUT
-       clcforge link INPUT... [--target T] [options] -o OUT
-       clcforge legalize INPUT --legalize A,B [--allow-intrinsics FILE] -o OUT
-       clcforge build   [target=T,...] [option=value ...]    as `scons`; -h lists the options
-       clcforge install prefix=DIR [option=value ...]
-       clcforge path cuda|rocm|mesa|dpcpp [--math MODE] [--llvm TOOL]  our files, as a vendor's
-       clcforge info [BUILTIN] [--target T] [--sysroot DIR]
-
-Inputs are told by content: sources, bitcode, LLVM IR, objects and archives of bitcode.
-A source is OpenCL C, unless it ends in .clcpp, .hip or .cu, or follows -x LANGUAGE.
-`-` is standard input or output, and @FILE holds more arguments.
-
-  --target T             amdgcn, nvptx64, spirv64, host, or a triple
-  --cpu C                such as gfx90a or sm_80; default: the inputs', else the target's
-  --offload-arch A,B     several CPUs give an offload bundle
-  --emit KIND            bc, ll, asm, bin or cubin; default: from OUT's extension, else bin
-  -O0 ... -O3, -Os       default -O3; -O0 links and no more
-  -c                     compile each source to bitcode, and link nothing
-  -r                     join the inputs and no library; what is undefined stays so
-  -S -E -v -x -fsyntax-only -save-temps -ffast-math -mllvm
-  -D -U -I -cl-* -W* -g  as for clang
-  -l NAME, -L DIR, --whole-archive, --no-whole-archive    as for ld
-  --lib FILE             take only what is needed from it, before our own libraries
-  --only-kernels         export kernels and the variables that a host can look up, and no more
-  --export A,B           with --only-kernels, these too
-  --map FILE             list each symbol of the output, with its file or library and its layer
-  --override FILE        its definitions replace the library's, inside the library too
-  --why SYMBOL           print the calls that pulled a symbol in, and the layer that supplied it
-  --device-lib A,B       add device libraries: bf16, imf, cmath, complex, crt, nv, ocml, ockl,
-                         all (the default)
-  --no-device-lib A,B    leave them out
-  --legalize A,B         last of all, run these: fpclass, fmuladd, spir-names
-  --allow-intrinsics F   any intrinsic that remains and is not listed in the file F is an error
-  --printf PROTOCOL      for amdgcn: opencl, hip or hip-buffered, where the inputs do not tell
-  --math MODE            portable: the same bits on every target; correct: and correctly rounded
-  --link-builtins        for spirv64: link our builtins in place of the consumer's own
-  --sysroot DIR          take libraries from DIR/lib/<target>/, and only there
-  -MD [-MF FILE] [-MP]   also write what OUT depends on, for Make
-  -###                   print the plan and stop
-
-examples:
-  clcforge cc blur.cl --target amdgcn --cpu gfx1100 -o blur.hsaco
-  clcforge link a.bc b.o helpers.a --cpu sm_90 -o kernels.ptx
-  clcforge install target=amdgcn prefix=/opt/gpu libclc=1
-  clcforge info sin
-"""
-
 
 def _link(arguments: Sequence[str]) -> None:
     options = options_.parse(arguments)
     if not any(each.role in ("input", "-l") for each in options.files):
-        raise UsageError("there is no input\n  see `clcforge --help`")
+        raise UsageError("there is no input\n  see `clcforge cc --help`")
     if "-v" in options.given:
         print(f"clcforge {__version__}", file=sys.stderr)
     commands = outputs.one_for_each(options)
@@ -142,7 +96,18 @@ def _path(arguments: Sequence[str]) -> None:
     writing.print_lines([str(layout_folder.from_command_line(arguments))])
 
 
+def _run(arguments: Sequence[str]) -> int:
+    from clcforge.driver import switching
+
+    return switching.from_command_line(arguments)
+
+
+def _is_option_of_run(word: str) -> bool:
+    return (word.startswith("-") and word != "--") or word in targets.MATH_CHOICES
+
+
 _COMMANDS = {
+    "run": _run,
     "cc": _link,
     "link": _link,
     "legalize": _legalize,
@@ -159,9 +124,15 @@ def main(arguments: Sequence[str]) -> int:
             raise UsageError(
                 f"a command is needed: {', '.join(_COMMANDS)}\n  see `clcforge --help`"
             )
-        if {"-h", "--help"}.intersection(arguments) and arguments[0] not in ("build", "install"):
-            writing.print_lines(_HELP.splitlines())
-        elif "--version" in arguments:
+        # What follows `run`'s own options is another program's.
+        own = arguments
+        if arguments[0] == "run":
+            own = list(itertools.takewhile(_is_option_of_run, arguments[1:]))
+        if {"-h", "--help"}.intersection(own):
+            from clcforge.driver import usage
+
+            writing.print_lines(usage.of(arguments[0]).splitlines())
+        elif "--version" in own:
             writing.print_lines([f"clcforge {__version__}"])
         elif arguments[0] in _COMMANDS:
             return _COMMANDS[arguments[0]](arguments[1:]) or 0

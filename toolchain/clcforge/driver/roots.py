@@ -1,4 +1,4 @@
-"""Where the libraries are: `--sysroot`, the checkout's `build/`, or the user's cache."""
+"""Where the libraries are: `--sysroot`, the checkout's `build/`, the wheel, or the cache."""
 
 import functools
 import os
@@ -13,6 +13,8 @@ def choose(sysroot: str | None) -> Root:
         return Root(os.path.abspath(sysroot))
     if not paths.INSTALLED:
         return Root(str(paths.SOURCES / "build"), "build it with `scons target={target}`")
+    if paths.SHIPPED.is_dir():
+        return Root(str(paths.SHIPPED), "install clcforge again")
     folder = paths.user_cache() / f"{__version__}-{_key(tools.clang().command[0])}"
     return Root(str(folder / "build"), built_on_demand=True)
 

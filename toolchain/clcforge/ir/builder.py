@@ -1,6 +1,6 @@
 """Writing instructions into a function."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from clcforge.ir import types, values
@@ -137,11 +137,17 @@ class Builder:
         return self.assembly("", f"={register},0", [value], is_volatile=is_volatile)
 
     def assembly(
-        self, text: str, constraints: str, operands: Sequence[Value], *, is_volatile: bool = False
+        self,
+        text: str,
+        constraints: str,
+        operands: Sequence[Value],
+        *,
+        result: Type | None = None,
+        is_volatile: bool = False,
     ) -> Call:
-        """Assembly that touches no memory, and whose result has the type of its first operand."""
+        """Assembly that touches no memory. By default its result is like its first operand."""
         spelling = f'asm{" sideeffect" * is_volatile} "{text}", "{constraints}"'
-        signature = types.Signature(operands[0].type, (each.type for each in operands))
+        signature = types.Signature(result or operands[0].type, (each.type for each in operands))
         call = Call(values.Opaque(types.Pointer(0), "asm", spelling), signature, operands)
         effects = "convergent" if is_volatile else "memory(none)"
         call.attributes = Attributes(["nounwind", "willreturn", effects])
@@ -171,6 +177,18 @@ class Builder:
 
     def branch(self, condition: Value, if_true: Block, if_false: Block) -> None:
         self.add(Instruction("br", types.VOID, [condition, if_true, if_false]))
+
+    def either(self, condition: Value, *sides: Callable[["Builder"], Value]) -> Value:
+        """As `select`, but only the chosen side runs. It must be writing at a block's end."""
+        *blocks, joined = (self.function.add_block() for _ in range(3))
+        self.branch(condition, *blocks)
+        incoming = []
+        for block, side in zip(blocks, sides, strict=True):
+            inside = Builder(self.function, block)
+            incoming.append((side(inside), block))
+            inside.jump(joined)
+        self._block = joined
+        return self.phi(incoming)
 
     def switch(self, value: Value, default: Block, cases: Iterable[tuple[int, Block]]) -> None:
         listed = [each for n, block in cases for each in (values.integer(value.type, n), block)]

@@ -91,6 +91,11 @@ def _fence(_machine: Machine, _statement: Statement) -> None:
     """There is nothing to order."""
 
 
+@TABLE.row("griddepcontrol.wait griddepcontrol.launch_dependents")
+def _between_launches(_machine: Machine, _statement: Statement) -> None:
+    """A launch starts only when the one before has ended."""
+
+
 def _atomic(
     names: str, operation: Callable[..., Array], in_global: atomics.Operation | None = None
 ) -> None:

@@ -72,10 +72,9 @@ class AmdgcnBackend(Backend):
         sealing.sums_and_products(library)
 
     def mend_for_older(self, library: Module, version: int) -> None:
-        from clcforge.backends.amdgcn import sealing
+        from clcforge.backends.amdgcn import older
 
-        if version < 17:
-            sealing.roots(library)
+        older.mend(library, version)
 
     def seal_every_bit(self, library: Module) -> None:
         from clcforge.backends.amdgcn import sealing

@@ -84,6 +84,11 @@ class NvptxBackend(Backend):
 
         sealing.sums_and_products(library)
 
+    def mend_for_older(self, library: Module, version: int) -> None:
+        from clcforge.backends.nvptx import older
+
+        older.mend(library, version)
+
     def seal_every_bit(self, library: Module) -> None:
         from clcforge.backends.nvptx import sealing
 

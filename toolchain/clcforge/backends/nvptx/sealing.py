@@ -1,15 +1,17 @@
 """Operations that name their rounding, which neither LLVM nor ptxas then contracts or reorders."""
 
 import functools
+from collections.abc import Callable
 
 from clcforge.backends import sealing
+from clcforge.backends.nvptx import older
 from clcforge.ir import rewriting, types
 from clcforge.ir.builder import Builder
 from clcforge.ir.instructions import Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.values import Value
 
-_REGISTERS: dict[types.Type, str] = {types.FLOAT: "f", types.DOUBLE: "d"}
+_SEALED = (types.FLOAT, types.DOUBLE)
 
 
 def sums_and_products(module: Module) -> None:
@@ -17,7 +19,7 @@ def sums_and_products(module: Module) -> None:
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
         is_half_sum = found.opcode != "fmul" and found.type.scalar == types.HALF
-        is_chosen = is_half_sum or found.type.scalar in _REGISTERS
+        is_chosen = is_half_sum or found.type.scalar in _SEALED
         if not is_chosen or sealing.is_helper(builder.function.name):
             return None
         body = functools.partial(_rounded, found.opcode)
@@ -35,19 +37,24 @@ def _rounded(opcode: str, builder: Builder, x: Value, y: Value) -> Value:
         return _rounded("fadd", builder, x, builder.pure("fneg", y.type, [y]))
     if x.type == types.HALF:
         return _half_sum(builder, x, y)
-    name = opcode.removeprefix("f")
-    result: Value = builder.call(x.type, f"llvm.nvvm.{name}.rn.{_REGISTERS[x.type]}", [x, y])
+
+    def rounded(suffix: str) -> Callable[[Builder], Value]:
+        name = f"llvm.nvvm.{opcode.removeprefix('f')}.rn.{suffix}"
+        return lambda side: side.call(x.type, name, [x, y])
+
     if x.type == types.FLOAT:
+        # A branch, since for an older LLVM these become assembly, which stays even if unused.
         flushes = builder.compare("oeq", sealing.real(x, 2.0**-149), sealing.real(x, 0))
-        flushed = builder.call(x.type, f"llvm.nvvm.{name}.rn.ftz.f", [x, y])
-        result = builder.select(flushes, flushed, result)
+        result = builder.either(flushes, rounded("ftz.f"), rounded("f"))
+    else:
+        result = rounded("d")(builder)
     return sealing.unless_constant(builder, [x, y], builder.binary(opcode, x, y), result)
 
 
 def _half_sum(builder: Builder, x: Value, y: Value) -> Value:
     """It has no intrinsic."""
     words = [builder.cast("bitcast", each, types.integer(16)) for each in (x, y)]
-    total = builder.assembly("add.rn.f16 $0, $1, $2;", "=h,h,h", words)
+    total = older.instruction(builder, "add.rn.f16", types.I16, *words)
     return builder.cast("bitcast", total, x.type)
 
 
@@ -56,7 +63,7 @@ def other_operations(module: Module) -> None:
     helpers = sealing.Helpers(module)
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
-        if found.type.scalar not in _REGISTERS:
+        if found.type.scalar not in _SEALED:
             return None
         if found.opcode == "fdiv":
             name, operands = "div", found.operands
@@ -72,6 +79,4 @@ def other_operations(module: Module) -> None:
 
 def _in_assembly(name: str, builder: Builder, *operands: Value) -> Value:
     type_ = operands[0].type
-    places = ", ".join(f"${n}" for n in range(len(operands) + 1))
-    constraints = "=" + ",".join(_REGISTERS[type_] * (len(operands) + 1))
-    return builder.assembly(f"{name}.rn.f{type_.float_bits} {places};", constraints, operands)
+    return older.instruction(builder, f"{name}.rn.f{type_.float_bits}", type_, *operands)

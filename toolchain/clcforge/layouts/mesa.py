@@ -6,8 +6,8 @@ from clcforge import clang, paths, templating, tools
 from clcforge.catalog import types
 from clcforge.interfaces import mesa
 from clcforge.ir.module import Module
+from clcforge.layouts import mesa_arithmetic
 from clcforge.linker.job import Input, Job, LibraryFile, Output
-from clcforge.linker.layouts import mesa_arithmetic
 from clcforge.linker.worker import client
 from clcforge.targets import SPIRV64
 

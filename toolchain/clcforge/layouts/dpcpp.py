@@ -1,13 +1,16 @@
-"""libspirv and libdevice, under the names that DPC++ 6 has for them on Linux."""
+"""libspirv and libdevice, under the names that DPC++ 6 and 7 have for them on Linux."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from clcforge.ir.llvm import joining
 from clcforge.ir.module import Module
-from clcforge.linker.layouts import code_object
-from clcforge.linker.layouts.writer import Writer, module_in
+from clcforge.layouts import code_object
+from clcforge.layouts.writer import Writer, module_in
 
+# libspirv, under version 6's installation and under version 7's resource folder.
+_OF_6 = "lib/clc/remangled-l64-signed_char.libspirv-{}.bc"
+_OF_7 = "lib/{}/libspirv.l64.signed_char.bc"
 _SPIR_TRIPLE = "spir64-unknown-unknown"
 # Its translator to SPIR-V takes OpenCL C's names only in a module of that language.
 _SPIRV_NAMES = {
@@ -19,13 +22,13 @@ _SPIRV_NAMES = {
 def for_gpu(writer: Writer, libspirv: Path, *libdevice: Path) -> Iterator[tuple[str, bytes]]:
     """A GPU has all of libdevice in one file."""
     spirv, *parts = (module_in(each.read_bytes(), each) for each in (libspirv, *libdevice))
-    modules = {
-        f"lib/clc/remangled-l64-signed_char.libspirv-{spirv.triple}.bc": spirv,
-        f"lib/devicelib-{spirv.triple}.bc": joining.join(parts),
-    }
-    for name, module in modules.items():
+    triple = spirv.triple
+    for names, module in (
+        ([_OF_6.format(triple), _OF_7.format(triple)], spirv),
+        ([f"lib/devicelib-{triple}.bc"], joining.join(parts)),
+    ):
         code_object.refuse_older(module)
-        yield name, writer.written(module)
+        yield from dict.fromkeys(names, writer.written(module)).items()
 
 
 def for_spir(writer: Writer, *libdevice: Path) -> Iterator[tuple[str, bytes]]:

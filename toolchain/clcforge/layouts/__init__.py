@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from clcforge import targets
 from clcforge.errors import UsageError, unknown
+from clcforge.layouts.installations import CUDA, ROCM, Installation, Vendor
+from clcforge.layouts.writer import OLDEST_LLVM, Writer, for_llvm, module_in
 from clcforge.linker.job import LibraryFile
-from clcforge.linker.layouts.writer import Writer, module_in
 
 Files = Iterable[tuple[str, bytes]]  # by their paths from the layout's folder
 
@@ -33,7 +34,7 @@ class Part(NamedTuple):
             return dict(self.make(writer, *libraries))
         if self.is_linked:
             return dict(self.make(writer, *libraries, modes=_modes(math), layers=layers))
-        from clcforge.linker.layouts import layered
+        from clcforge.layouts import layered
 
         with tempfile.TemporaryDirectory(prefix="clcforge-") as folder:
             copies = [Path(folder, each.name) for each in libraries]
@@ -52,12 +53,29 @@ class Part(NamedTuple):
 class Layout(NamedTuple):
     name: str
     parts: tuple[Part, ...]
+    llvm: int = targets.LLVM_VERSION  # the oldest that reads it, unless another is asked for
     # Whether `clcforge path` has each file at the top too, for an option that names their folder.
     is_also_flat: bool = False
+    vendor: Vendor | None = None  # whose installation it can be laid over
+    only_math: "Layout | None" = None  # what is then needed of it, if that is less
 
     def files(self, root: Path, writer: Writer, math: str | None) -> dict[str, bytes]:
         made = (part.files(root, writer, math) for part in self.parts)
         return {name: data for files in made for name, data in files.items()}
+
+    def writer(self, llvm: str | None, over: Installation | None = None) -> Writer:
+        if llvm is not None:
+            return for_llvm(llvm, min(self.llvm, OLDEST_LLVM))
+        return Writer(min(self.llvm, over.llvm) if over and over.llvm else self.llvm)
+
+    def installation(self, over: str | None) -> Installation | None:
+        """The one that `over` names. By default, the one that the vendor's tools would find."""
+        if over == "none" or (over is None and self.vendor is None):
+            return None
+        if self.vendor is None:
+            raise UsageError(f"the {self.name} layout cannot be laid over an installation")
+        found = self.vendor.found() if over is None else self.vendor.named(over)
+        return None if found is None or found.is_too_old else found
 
 
 def _modes(math: str | None) -> frozenset[str]:
@@ -65,13 +83,17 @@ def _modes(math: str | None) -> frozenset[str]:
 
 
 def _cuda(writer: Writer, nv: Path) -> Files:
-    yield "nvvm/libdevice/libdevice.10.bc", writer.library(nv)
+    yield CUDA.math_file, writer.library(nv)
+
+
+def _ocml(writer: Writer, ocml: Path) -> Files:
+    yield ROCM.math_file, writer.library(ocml)
 
 
 def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
-    from clcforge.linker.layouts import code_object, rocm
+    from clcforge.layouts import code_object, rocm
 
-    yield "amdgcn/bitcode/ocml.bc", writer.written(module_in(ocml.read_bytes(), ocml))
+    yield from _ocml(writer, ocml)
     for name, path in {"ockl": ockl, "opencl": opencl}.items():
         module = module_in(path.read_bytes(), path)
         if name == "opencl" and writer.version < 20:
@@ -83,26 +105,27 @@ def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
 
 
 def _mesa(writer: Writer, libspirv: Path, **math: Any) -> Files:
-    from clcforge.linker.layouts import mesa
+    from clcforge.layouts import mesa
 
-    if writer.tool:
+    if writer.is_older:
         raise UsageError("the mesa layout is SPIR-V, so it needs no older LLVM")
     yield "spirv64-mesa3d-.spv", mesa.library(libspirv, **math)
 
 
 def _dpcpp_gpu(writer: Writer, *libraries: Path) -> Files:
-    from clcforge.linker.layouts import dpcpp
+    from clcforge.layouts import dpcpp
 
     return dpcpp.for_gpu(writer, *libraries)
 
 
 def _dpcpp_spir(writer: Writer, *libraries: Path) -> Files:
-    from clcforge.linker.layouts import dpcpp
+    from clcforge.layouts import dpcpp
 
     return dpcpp.for_spir(writer, *libraries)
 
 
 _ROCM = Part(targets.AMDGCN, ("libdevice-ocml", "libdevice-ockl", "libopencl"), _rocm)
+_OCML = Layout("ocml", (Part(targets.AMDGCN, ("libdevice-ocml",), _ocml),), llvm=17)
 _OF_SYCL = tuple(f"libdevice-{name}" for name in ("crt", "complex", "cmath", "imf", "bf16"))
 _DPCPP = (
     *(Part(gpu, ("libspirv", *_OF_SYCL), _dpcpp_gpu) for gpu in (targets.AMDGCN, targets.NVPTX64)),
@@ -111,8 +134,8 @@ _DPCPP = (
 LAYOUTS: Mapping[str, Layout] = {
     each.name: each
     for each in (
-        Layout("cuda", (Part(targets.NVPTX64, ("libdevice-nv",), _cuda),)),
-        Layout("rocm", (_ROCM,), is_also_flat=True),
+        Layout("cuda", (Part(targets.NVPTX64, ("libdevice-nv",), _cuda),), llvm=7, vendor=CUDA),
+        Layout("rocm", (_ROCM,), _OCML.llvm, is_also_flat=True, vendor=ROCM, only_math=_OCML),
         Layout("mesa", (Part(targets.SPIRV64, ("libspirv",), _mesa, is_linked=True),)),
         Layout("dpcpp", _DPCPP),
     )

@@ -1,4 +1,4 @@
-"""Writing bitcode for a consumer. LLVM writes only its own version, so an older one's tool must."""
+"""Writing bitcode that a consumer's LLVM reads, which is that of its own version or an earlier."""
 
 import os
 import re
@@ -15,44 +15,40 @@ from clcforge.targets import LLVM_VERSION
 if TYPE_CHECKING:
     from clcforge.ir.module import Module
 
-OLDEST_LLVM = 16
+OLDEST_LLVM = 16  # for all but CUDA's file
 
-_VERSION = re.compile(r"(clang|LLVM) version (\d+)\.(\d+)\.\d+(git)?")
-_NEEDED = f"  name the clang or llvm-as of LLVM {OLDEST_LLVM} or later"
+_VERSION = re.compile(r"(?:clang|LLVM) version (\d+)\.(\d+)\.\d+(git)?")
+_NEEDED = "  give LLVM's major version, or its clang or llvm-as"
 
 
 class Writer(NamedTuple):
-    """With no tool, it writes our own LLVM's bitcode, which every later LLVM reads too."""
-
     version: int = LLVM_VERSION
-    tool: str = ""
-    is_clang: bool = False
-    banner: str = ""  # its exact version
+
+    @property
+    def is_older(self) -> bool:
+        return self.version < LLVM_VERSION
 
     def written(self, module: "Module") -> bytes:
         """The module is used up."""
-        from clcforge.ir import llvm, older
+        from clcforge.ir import bitcode, llvm
+
+        if not self.is_older:
+            return llvm.assembled(str(module))
+        self.convert(module)
+        return bitcode.write(module, self.version)
+
+    def convert(self, module: "Module") -> None:
+        from clcforge.ir import older
 
         if target := targets.for_triple(module.triple):
             backend = backends.for_target(target, Request(target.default_cpu))
             backend.mend_for_older(module, self.version)
-        if not self.tool:
-            return llvm.assembled(str(module))
-        # Not through clang's driver, which would look for an SDK and optimise.
-        front_end = ["-cc1", "-triple", module.triple, "-emit-llvm-bc", "-disable-llvm-passes"]
-        options = [*front_end, "-x", "ir"] if self.is_clang else []
-        text = older.text_for(module, self.version).encode()
-        done = subprocess.run(
-            [self.tool, *options, "-", "-o", "-"], input=text, capture_output=True
-        )
-        if done.returncode or not done.stdout.startswith(b"BC\xc0\xde"):
-            said = done.stderr.decode(errors="replace").strip()[:2000] or "it gave no bitcode"
-            raise Error(f"{self.tool} cannot write {module.source_name}: {said}\n{_NEEDED}")
-        return done.stdout
+        older.convert(module, self.version)
 
     def library(self, path: Path) -> bytes:
         """The contents of a built library."""
-        return self.written(module_in(path.read_bytes(), path))
+        data = path.read_bytes()
+        return self.written(module_in(data, path)) if self.is_older else data
 
 
 def module_in(bitcode: bytes, path: Path) -> "Module":
@@ -65,10 +61,17 @@ def module_in(bitcode: bytes, path: Path) -> "Module":
         raise Error(f"{path} is not valid bitcode: {failure}") from None
 
 
-def for_tool(name: str | None) -> Writer:
-    """`name` is a program on `PATH`, or its path."""
-    if name is None:
-        return Writer()
+def for_llvm(given: str, oldest: int = OLDEST_LLVM) -> Writer:
+    """`given` is a major version, or a program on `PATH`, or its path."""
+    is_number = given.isascii() and given.isdigit()
+    version = int(given[:9]) if is_number else version_of(given)
+    if version < oldest:
+        named = f"LLVM {version}" if is_number else f"{given} is from LLVM {version}, which"
+        raise Error(f"{named} is too old\n  these files need LLVM {oldest} or later")
+    return Writer(oldest if version < OLDEST_LLVM else min(version, LLVM_VERSION))
+
+
+def version_of(name: str) -> int:
     tool = shutil.which(os.path.expanduser(name))
     if tool is None:
         raise Error(f"cannot find the program '{name}'\n{_NEEDED}")
@@ -76,15 +79,10 @@ def for_tool(name: str | None) -> Writer:
     found = _VERSION.search(banner)
     if found is None or "Apple" in banner:  # Apple numbers its versions in a way of its own
         raise Error(f"{tool} is not LLVM's clang or llvm-as\n{_NEEDED}")
-    version = int(found[2])
-    if version < OLDEST_LLVM:
-        raise Error(f"{tool} is from LLVM {version}, which is too old\n{_NEEDED}")
+    version = int(found[1])
     # A snapshot, such as ROCm's 19.0.0git, may lack anything that is new in that version.
-    if found[4] and found[3] == "0":
-        version = max(version - 1, OLDEST_LLVM)
-    if version >= LLVM_VERSION:
-        return Writer()
-    return Writer(version, str(Path(tool).absolute()), found[1] == "clang", found[0])
+    is_snapshot = found[3] and found[2] == "0" and version != OLDEST_LLVM
+    return version - 1 if is_snapshot else version
 
 
 def _banner(tool: str) -> str:
