@@ -8,13 +8,14 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-# What `clcforge run` and `clcforge path` need, over an installation or alone, in each math mode.
+# Each layout. And what `clcforge run` needs, over an installation or alone, in each math mode.
 _LAYOUTS = """
 from clcforge import layouts, targets
 from clcforge.driver import layout_folder
 
+of_run = [layouts.find("cuda"), layouts.find("rocm"), layouts.find("rocm").only_math]
 for math in (None, *targets.MATH_CHOICES):
-    for each in (*map(layouts.find, ("cuda", "rocm")), layouts.find("rocm").only_math):
+    for each in of_run if math else dict.fromkeys([*of_run, *layouts.LAYOUTS.values()]):
         print(layout_folder.folder(each, math, each.writer(None), None))
 """
 
