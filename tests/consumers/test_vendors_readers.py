@@ -1,5 +1,6 @@
 """The compilers inside the vendors' runtimes take every function of our files, as they come."""
 
+import re
 import sys
 
 import pytest
@@ -84,7 +85,7 @@ def test_libnvvm_compiles_every_function(cpu, option, math, tmp_path):
 @pytest.mark.parametrize(
     ("release", "cpu", "math", "libraries"),
     [
-        ("6.3", "gfx942", None, "ocml ockl"),
+        ("6.3", "gfx1100", None, "ocml ockl"),
         *(
             pytest.param(release, cpu, math, libraries, marks=SLOW)
             for release in ("6.0", "6.3")
@@ -114,10 +115,14 @@ def test_comgr_compiles_every_function(release, cpu, math, libraries, tmp_path):
         "-x",
         "ir",
     ]
-    run(*compiler, "-", "-o", tmp_path / "k.bc", input=holding(exports(*files)))
+    lacking = {"gfx942": "__ockl_image_", "gfx90a": "__ockl_image_(sample_[lg]|gather)"}.get(
+        cpu, "$"
+    )
+    names = {name for name in exports(*files) if not re.match(lacking, name)}
+    run(*compiler, "-", "-o", tmp_path / "k.bc", input=holding(sorted(names)))
     done = comgr.build(tmp_path, cpu, [tmp_path / "k.bc", *files, *modes], root=root)
     assert done.returncode == 0, done.stderr[-3000:]
     with open(tmp_path / "out", "rb") as file:
         symbols = ELFFile(file).get_section_by_name(".symtab").iter_symbols()
         defined = {each.name for each in symbols if each["st_shndx"] != "SHN_UNDEF"}
-    assert exports(*files).keys() <= defined
+    assert names <= defined

@@ -189,13 +189,9 @@ def test_address_spaces_and_the_atomic_sum(device):
 @pytest.mark.parametrize(
     ("name", "family"),
     [
-        ("dm_alloc", "device malloc"),
-        ("grid_sync", "grid sync"),
-        ("multi_grid_size", "grid sync"),
-        ("gws_barrier", "grid sync"),
-        ("image_load_2D", "images"),
+        ("devmem_request", "host services"),
         ("hsa_signal_add", "signals"),
-        ("steadyctr_u64", "clocks"),
+        ("cyclectr_u64", "this function"),
     ],
 )
 def test_the_linker_names_what_is_left_out(name, family):

@@ -332,7 +332,7 @@ NVPTX64 = Target(
         **_lacking(f"{_RARE_MATH} sin cos exp exp10 log log2 log10 frem"),
         **_lacking("exp2", "double"),
     },
-    platform_symbols="vprintf|__assertfail|__nvvm_reflect",
+    platform_symbols="vprintf|__assertfail|malloc|free|__nvvm_reflect",
     clang_flags=("-nogpulib", "--cuda-path=/nonexistent"),  # an installed CUDA changes nothing
     library_flags=("-march=sm_75", "--cuda-feature=+ptx78", "-mllvm", "-nvvm-reflect-enable=false"),
     cpu_flag="-march=",

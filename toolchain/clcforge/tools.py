@@ -21,6 +21,10 @@ class Tool(NamedTuple):
         return _version_line(self.command)
 
     @property
+    def is_zig(self) -> bool:
+        return os.path.basename(self.command[0]) == "zig"
+
+    @property
     def is_supported(self) -> bool:
         found = re.search(r"(?:clang version|LLD) (\d+)\.", self.version)
         return found is not None and int(found[1]) == LLVM_VERSION

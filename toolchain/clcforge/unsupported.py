@@ -3,7 +3,6 @@
 import re
 
 _FAMILIES = {
-    "OCKL's images are": r"__ockl_image_\w+",
     "pipes are": (
         r"pipe|reserve_id_t|is_valid_reserve_id|CLK_NULL_RESERVE_ID|__opencl_c_pipes"
         r"|(__)?((work|sub)_group_)?(reserve_|commit_)?(read|write)_pipe(_\d\w*)?"
@@ -15,15 +14,16 @@ _FAMILIES = {
         r"|capture_event_profiling_info|CLK_(ENQUEUE|PROFILING)_\w+|CLK_NULL_(QUEUE|EVENT)"
         r"|__opencl_c_device_enqueue|blocks support"
     ),
-    "device malloc is": r"__ockl_(dm_\w+|devmem_request)",
-    "grid sync is": r"__ockl_((multi_)?grid|gws)_\w+",
     "HSA's signals and queues are": r"__ockl_hsa_\w+",
-    "host services other than printf are": (
-        r"__ockl_(hostcall_\w+|call_host_function|sanitizer_report)"
+    "host services other than printf and malloc are": (
+        r"__ockl_(hostcall_\w+|devmem_request|call_host_function|sanitizer_report)"
     ),
-    "OCKL's clocks are": r"__ockl_(cyclectr|steadyctr|rtcwait)_u\d+",
-    "this function of OCKL is": r"__ockl_(alisa_u32|pack_u32|readuplane_i\d+)",
-    "OCKL's printf, on targets other than amdgcn, is": r"__ockl_f?printf_\w+",
+    "this function of OCKL is": (
+        r"__ockl_(alisa_u32|pack_u32|readuplane_i\d+|(cyclectr|rtcwait)_u\d+|dm_(init_v1|trim))"
+    ),
+    "this function of OCKL, on targets other than amdgcn, is": (
+        r"__ockl_(f?printf|image|dm|(multi_)?grid|gws|steadyctr)_\w+"
+    ),
 }
 
 

@@ -6,6 +6,7 @@
 This is test equipment, and no public interface. docs/simulator.md says what it models.
 """
 
+from tools.simulator import heap
 from tools.simulator.amd.program import AmdProgram
 from tools.simulator.approximations import Errors
 from tools.simulator.errors import Stop, Trapped
@@ -15,5 +16,8 @@ from tools.simulator.ptx.program import PtxProgram
 __all__ = ["Errors", "Program", "Stop", "Trapped", "load"]
 
 
-def load(code: bytes) -> Program:
-    return AmdProgram(code) if code.startswith(b"\x7fELF") else PtxProgram(code.decode())
+def load(code: bytes, heap_bytes: int = 0) -> Program:
+    program = AmdProgram(code) if code.startswith(b"\x7fELF") else PtxProgram(code.decode())
+    if heap_bytes:
+        heap.add_to(program.memory, heap_bytes)
+    return program

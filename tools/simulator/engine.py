@@ -26,11 +26,23 @@ MOST_STEPS = 3_000_000
 _POLLS_BEFORE_YIELDING = 64
 
 
+class Grids(NamedTuple):
+    """A cooperative launch's place among those on several devices. With no count it is alone."""
+
+    rank: int = 0
+    grid_count: int = 0
+    earlier_items: int = 0
+    all_items: int = 0
+
+
 @dataclass(frozen=True)
 class Options:
     errors: Errors = Errors.NONE
     # With a seed, a group's waves take turns in a random order, each as far as it can go alone.
     seed: int | None = None
+    # With this too, every wave has a turn of its own, which ends after about so many instructions.
+    turn_length: int | None = None
+    cooperation: Grids | None = None  # for a cooperative launch of HIP's
     shared_bytes: int = 0  # dynamic shared memory, besides what `Local` arguments ask for
     runtime: str | None = None  # ROCm's "opencl" or "hip", if not that of the kernel's language
     printf_bytes: int = 1 << 22  # the size of ROCm's buffer
@@ -65,9 +77,11 @@ class Machine(abc.ABC):
         self._has_advanced = False
         self.memory.start(batch)
         turns = np.zeros_like(batch.wave)
-        if launch.options.seed is not None:
-            order = np.random.default_rng(launch.options.seed).permutation(batch.wave.max() + 1)
-            turns = order[batch.wave]
+        self._random = np.random.default_rng(launch.options.seed)
+        if launch.options.turn_length:
+            turns = self._random.permutation(turns.size).reshape(turns.shape)
+        elif launch.options.seed is not None:
+            turns = self._random.permutation(batch.wave.max() + 1)[batch.wave]
         for turn in np.unique(turns).tolist():
             self._join(self._ready, (turn, entry), runners & (turns == turn))
 
@@ -99,7 +113,11 @@ class Machine(abc.ABC):
         self.launch.clock += 1
         if was_defined and self.memory.undefined_read:
             self.memory.undefined_read += f"\n  read by {self.describe()}"
-        if self._continuing is arrived and self.following not in self._ready:
+        length = self.launch.options.turn_length
+        if length and self._random.random() * length < 1:
+            self._join(self._yielded, self.following, self._continuing)
+            self._has_advanced = True
+        elif self._continuing is arrived and self.following not in self._ready:
             self._ready[self.following] = arrived
         else:
             self._join(self._ready, self.following, self._continuing)

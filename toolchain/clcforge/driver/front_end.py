@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clcforge import clang, paths, targets, tools
-from clcforge.driver import dependencies, languages
+from clcforge.driver import dependencies, languages, sdk
 from clcforge.driver.reading import InputFile
 from clcforge.errors import Error, UsageError
 from clcforge.targets import Target
@@ -32,7 +32,8 @@ def command(target: Target, cpu: str, options: Sequence[str], language: str = "c
     words = [*tools.clang().command, *target.clang_flags, "-x", language]
     if language in languages.OFFLOADING:
         _, device_only = languages.OFFLOADING[language]
-        words += [f"--offload-arch={cpu}", *device_only, "-nogpuinc", "-fgpu-rdc"]
+        words += [f"--offload-arch={cpu}", *device_only, "-fgpu-rdc"]
+        words += sdk.flags(language, options)
     else:
         words.append(f"--target={target.triple}")
         words += [target.cpu_flag + name] if target.cpu_flag else []
@@ -43,13 +44,12 @@ def command(target: Target, cpu: str, options: Sequence[str], language: str = "c
     words += ["-O2", "-Xclang", "-disable-llvm-passes", "-fno-crash-diagnostics"]
     if {"-E", "-fsyntax-only"}.isdisjoint(options):
         words += ["-emit-llvm"] if "-S" in options else ["-c", "-emit-llvm"]
+    options = [each for each in options if not sdk.is_option(each)]
     return [*words, *(word for each in options for word in _RESPELLED.get(each, (each,)))]
 
 
 def _language_flags(target: Target, cpu: str, language: str) -> list[str]:
     """Our OpenCL header stands in for clang's, which the clang in the `ziglang` wheel lacks."""
-    if language in languages.OFFLOADING:
-        return ["-include", str(paths.INCLUDE / "clcforge/offload.h")]
     if language not in languages.OPENCL:
         return []
     return [
@@ -82,7 +82,8 @@ def compile_all(
         try:
             compiled.append(_compile_source(source, words, list_headers))
         except Error as failure:
-            problems += failure.messages
+            hint = sdk.hint(source.language, str(failure)) if sdk.WITHOUT in words else ""
+            problems += [*failure.messages[:-1], failure.messages[-1] + hint]
     if problems:
         raise Error(*problems)
     return compiled

@@ -50,6 +50,7 @@ _WITH_VALUE = (
     *("-o", "--target", "--cpu", "--emit", "--override", "--legalize", "--allow-intrinsics"),
     *("--device-lib", "--no-device-lib", "--sysroot", "--why", "--lib", "--export", "--map"),
     *("--offload-arch", "--printf", "--math", "-x", "-l", "-L", "-mllvm", "-MF", "-MT", "-MQ"),
+    *("--rocm-path", "--cuda-path"),
 )
 _ATTACHED = ("-l", "-L", "-x", "-o", "-MF", "-MT", "-MQ")  # as in `-lm`
 _FLAGS = (
@@ -58,7 +59,7 @@ _FLAGS = (
 )
 # These ask for what is always so.
 _SATISFIED = (
-    *("-fPIC", "-fpic", "-pipe", "-nogpulib", "-nogpuinc", "-fgpu-rdc", "-cl-no-subgroup-ifp"),
+    *("-fPIC", "-fpic", "-pipe", "-nogpulib", "-fgpu-rdc", "-cl-no-subgroup-ifp"),
     *("--offload-device-only", "--cuda-device-only"),
     *("--start-group", "--end-group", "--no-undefined"),
 )
@@ -72,7 +73,7 @@ _DEPENDENCY_FLAGS = ("-MD", "-MMD", "-MP")
 _FRONT_END = re.compile(
     r"-cl-.+|-[DUI].+|-W.*|-w|-g(\d|dwarf.*|line-tables-only)?|-pedantic.*|-ffp-contract=.+"
     r"|-m(no-)?(wavefrontsize64|cumode|unsafe-fp-atomics)|-mcode-object-version=.+"
-    r"|-std=.+|-P|-dM|-dD|-ffast-math|-ffinite-math-only|-ffreestanding"
+    r"|-std=.+|-P|-dM|-dD|-ffast-math|-ffinite-math-only|-ffreestanding|-nogpuinc"
     r"|-f(no-)?(color-diagnostics|diagnostics-.+|builtin(-.+)?|exceptions|rtti|(un)?signed-char)"
     r"|-f(no-)?(strict-aliasing|wrapv|math-errno|signed-zeros|common|discard-value-names)"
     r"|-f(visibility|error-limit|(debug|file|macro)-prefix-map|debug-compilation-dir)=.+",
@@ -235,6 +236,8 @@ def _set(options: Options, name: str, value: str) -> None:
         raise UsageError(f"{name} needs a value")
     if name in ("--override", "--lib", "-l"):
         options.add_file(value, name.removeprefix("--"))
+    elif name in ("--rocm-path", "--cuda-path"):
+        options.front_end.append(f"{name}={value}")
     elif name == "-L":
         options.library_folders.append(value)
     elif name == "-x":

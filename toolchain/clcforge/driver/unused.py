@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from clcforge.driver import sdk
 from clcforge.driver.options import COMPILING_STAGES, Options
 from clcforge.errors import UsageError
 
@@ -48,6 +49,9 @@ def with_inputs(options: Options, *, languages: set[str], has_whole: bool) -> It
                 yield f"{spelled} has no effect, since no input is a source"
         if options.math and options.stage == "-r":
             yield "--math has no effect with -r, since no input is a source"
+    for language, name in sdk.OPTIONS.items():
+        if name in options.given and language not in languages:
+            yield f"{name} has no effect, since no input is {language.upper()}"
     if options.language and options.language not in languages:
         yield f"-x {options.language} has no effect, since no such input follows it"
     if "--whole-archive" in options.given and not has_whole:

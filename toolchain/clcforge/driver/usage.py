@@ -37,6 +37,8 @@ A source is OpenCL C, unless it ends in .clcpp, .hip or .cu, or follows -x LANGU
   -r                     join the inputs and no library; what is undefined stays so
   -S -E -v -x -fsyntax-only -save-temps -ffast-math -mllvm
   -D -U -I -cl-* -W* -g  as for clang
+  --rocm-path DIR, --cuda-path DIR    the SDK whose headers HIP or CUDA sources see; default: the
+                         one that is installed; -nogpuinc: none
   -l NAME, -L DIR, --whole-archive, --no-whole-archive    as for ld
   --lib FILE             take only what is needed from it, before our own libraries
   --only-kernels         export kernels and the variables that a host can look up, and no more

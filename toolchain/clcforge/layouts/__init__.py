@@ -91,12 +91,13 @@ def _ocml(writer: Writer, ocml: Path) -> Files:
 
 
 def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
+    from clcforge.backends.amdgcn import generic_pointers
     from clcforge.layouts import code_object, rocm
 
     yield from _ocml(writer, ocml)
     for name, path in {"ockl": ockl, "opencl": opencl}.items():
         module = module_in(path.read_bytes(), path)
-        if name == "opencl" and writer.version < 20:
+        if name == "opencl" and writer.version <= generic_pointers.LAST_VERSION:
             rocm.add_older_names(module)
         code_object.refuse_older(module)
         yield f"amdgcn/bitcode/{name}.bc", writer.written(module)

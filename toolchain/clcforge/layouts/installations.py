@@ -77,9 +77,10 @@ class Vendor(NamedTuple):
         return found
 
     def found(self, environment: Mapping[str, str] = os.environ) -> Installation | None:
-        return next(filter(None, map(self.beneath, self._candidates(environment))), None)
+        return next(filter(None, map(self.beneath, self.places(environment))), None)
 
-    def _candidates(self, environment: Mapping[str, str]) -> Iterator[Path]:
+    def places(self, environment: Mapping[str, str] = os.environ) -> Iterator[Path]:
+        """Where its own tools would look, in their order."""
         yield from (Path(each).absolute() for each in map(environment.get, self.variables) if each)
         for name in self.programs:
             if program := shutil.which(name, path=environment.get("PATH")):

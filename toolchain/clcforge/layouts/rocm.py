@@ -2,12 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 
-from clcforge.catalog.mangler import opencl_type
-from clcforge.interfaces import OPENCL
+from clcforge.backends.amdgcn import generic_pointers
 from clcforge.ir import types, values
 from clcforge.ir.function import Variable
 from clcforge.ir.module import Module
-from clcforge.mangling import MangledName, MangledType, mangle
 from clcforge.targets import AMDGCN, isa_version
 
 # The stem of each pair of `_on` and `_off` files, and its constant.
@@ -41,26 +39,12 @@ def small_modules() -> Iterator[Module]:
 
 
 def add_older_names(opencl: Module) -> None:
-    """Before version 20, clang wrote a generic pointer's address space, 0, into a symbol.
-
-    The newer names stay, because a snapshot of version 20 may call either.
-    """
-    for each in OPENCL.exports():
-        parameters = [opencl_type(p, AMDGCN.spaces) for p in each.signature.parameters]
-        newer, older = (
-            mangle(MangledName((), each.name, tuple(listed)))
-            for listed in (parameters, map(_with_space, parameters))
-        )
-        if older != newer and opencl.defines(newer):
+    """The newer names stay, since later versions of clang read the same file."""
+    for older, newer in generic_pointers.older_names().items():
+        if opencl.defines(newer):
             copy = opencl[newer].parse_function(alloca_space=AMDGCN.spaces.private)
             copy.name = older
             opencl.add(copy)
-
-
-def _with_space(type_: MangledType) -> MangledType:
-    if type_.text != "P" or type_.inner is None or type_.inner.text.startswith("U"):
-        return type_
-    return type_._replace(inner=type_.inner._replace(text=f"U3AS0{type_.inner.text}"))
 
 
 def _module(name: str, constants: Mapping[str, values.Integer]) -> Module:

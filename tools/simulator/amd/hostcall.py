@@ -1,4 +1,4 @@
-"""The thread in HIP's runtime that serves a kernel's calls to the host, for printf.
+"""The thread in HIP's runtime that serves a kernel's calls to the host, for printf and for memory.
 
 It follows devhostcall.cpp and devhcmessages.cpp in ROCm/clr.
 """
@@ -12,12 +12,13 @@ from tools.simulator import grid
 from tools.simulator.amd import records
 from tools.simulator.engine import Launch
 from tools.simulator.errors import Stop
+from tools.simulator.heap import Heap
 from tools.simulator.memory import GARBAGE, Space
 from tools.simulator.printing import Message
 
 _PACKETS = grid.BATCH_LANES // 32  # one for each wave that can be resident
 _EVENT = 0x123
-_PRINTF_SERVICE, _READY = 2, 1
+_PRINTF_SERVICE, _MEMORY_SERVICE, _READY = 2, 3, 1
 _BEGINS, _ENDS, _RESERVED = 1, 2, 0b11100  # bits of a message's descriptor
 
 _HEADER = np.dtype([("next", "u8"), ("lanes", "u8"), ("service", "u4"), ("control", "u4")])
@@ -68,13 +69,23 @@ class Listener:
         ready, self._buffer["ready"] = self._stack("ready"), 0
         for packet in ready:
             _, lanes, service, control = self._headers[packet].tolist()
-            if (service, control) != (_PRINTF_SERVICE, _READY) or not lanes:
+            serve = {_PRINTF_SERVICE: self._print, _MEMORY_SERVICE: self._give_or_take}.get(service)
+            if not serve or control != _READY or not lanes:
                 raise Stop(f"unknown hostcall: service {service} with control {control}")
             for lane in (lane for lane in range(64) if lanes >> lane & 1):
-                self._serve(self._slots[packet, lane])
+                serve(self._slots[packet, lane])
             self._headers["control"][packet] = 0
 
-    def _serve(self, slot: Array) -> None:
+    def _give_or_take(self, slot: Array) -> None:
+        address, size = slot[:2].tolist()
+        if address:
+            Heap(self._launch.memory).release(address)
+        elif size:
+            slot[0] = Heap(self._launch.memory).allocate(size)
+        else:
+            raise Stop("a hostcall asks for no memory, and gives none back")
+
+    def _print(self, slot: Array) -> None:
         descriptor = int(slot[0])
         if descriptor & _BEGINS:
             number = next(n for n in itertools.count() if n not in self._unfinished)

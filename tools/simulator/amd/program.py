@@ -13,7 +13,7 @@ from tools.simulator.amd import control, data, encodings, records, scalar, start
 from tools.simulator.amd.code_object import CodeObject, Kernel
 from tools.simulator.amd.hostcall import Listener
 from tools.simulator.amd.machine import Machine
-from tools.simulator.engine import Launch
+from tools.simulator.engine import Grids, Launch
 from tools.simulator.errors import Stop
 from tools.simulator.memory import GARBAGE, Block, Space
 from tools.simulator.program import Argument, Parameter, Program
@@ -108,6 +108,8 @@ class _Dispatch:
         if kind == "hostcall_buffer" and self._runtime == "hip":
             self._listener = Listener(self._launch)
             return self._listener.address
+        if kind == "multigrid_sync_arg" and (grids := self._launch.options.cooperation):
+            return self._cooperation(grids)
         known = {
             "grid_dims": sizes.dimensions,
             "dynamic_lds_size": self._shared_bytes
@@ -119,6 +121,15 @@ class _Dispatch:
             known[f"block_count_{axis}"], known[f"remainder_{axis}"] = divmod(whole, group)
             known |= {f"group_size_{axis}": group, f"global_offset_{axis}": offset}
         return known.get(kind, 0)  # the rest are pointers to services that are not modelled
+
+    def _cooperation(self, grids: Grids) -> int:
+        """`MGSyncInfo`, as rocvirtual.cpp in ROCm/clr fills it."""
+        memory, sizes = self._launch.memory, self._launch.sizes
+        if math.prod(sizes.global_size) > grid.BATCH_LANES:
+            raise Stop("the groups of a cooperative launch must all run at once")
+        shared = grids.grid_count and memory.allocate(Space.GLOBAL, "the grids' meeting", 8).address
+        contents = struct.pack("<Q2I2Q8xI4x", shared, *grids, math.prod(sizes.groups))
+        return memory.hold(Space.GLOBAL, "the grid's meeting", contents).address
 
     def _packet(self, segment: int) -> bytes:
         """HSA's `hsa_kernel_dispatch_packet_t`."""

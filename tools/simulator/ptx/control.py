@@ -37,7 +37,9 @@ def _call(machine: Machine, statement: Statement) -> None:
         if target not in machine.image.function_at:
             raise Stop(f"no function is at {target:#x}")
         function = machine.image.functions[machine.image.function_at[target]]
-        addresses = dict(zip(function.results + function.parameters, passed, strict=True))
+        # `__cxa_pure_virtual` takes nothing, and stands for a function of any type.
+        declared = function.results + function.parameters
+        addresses = dict(zip(declared, passed, strict=bool(declared)))
         machine.frames.setdefault((*machine.place, target), Frame(function, addresses))
         machine.go_to((*machine.place, target, 0), machine.active & (targets == target))
 

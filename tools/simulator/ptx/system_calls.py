@@ -8,6 +8,7 @@ import numpy as np
 
 from tools.simulator import printing
 from tools.simulator.errors import Stop, Trapped
+from tools.simulator.heap import Heap
 from tools.simulator.memory import Access, Space
 from tools.simulator.printing import Message
 from tools.simulator.ptx.machine import Machine
@@ -32,9 +33,9 @@ class _Thread:
     def parameter(self, address: int, layout: str = "Q") -> int:
         return int(self.read(address, layout, Space.PRIVATE))
 
-    def give(self, address: int, result: int) -> None:
+    def give(self, address: int, result: int, type_: str = "int32") -> None:
         access = Access(Space.PRIVATE, np.array(address), self._alone)
-        self._memory.store(access, np.array([result], np.int32))
+        self._memory.store(access, np.array([result], type_))
 
     def string(self, address: int) -> bytes:
         text = bytearray()
@@ -51,6 +52,13 @@ def call(machine: Machine, name: str, parameters: Sequence[int]) -> None:
         printed += (_print(thread, *parameters) for thread in threads)
     elif name == "__assertfail":
         raise Trapped([*printed, *(_failure(thread, *parameters[:4]) for thread in threads)])
+    elif name == "malloc":
+        for thread in threads:
+            address = Heap(machine.memory).allocate(thread.parameter(parameters[1]))
+            thread.give(parameters[0], address, "uint64")
+    elif name == "free":
+        for address in filter(None, (thread.parameter(parameters[0]) for thread in threads)):
+            Heap(machine.memory).release(address)
     else:
         raise Stop(f"undefined function '{name}'")
 

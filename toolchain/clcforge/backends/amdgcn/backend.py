@@ -3,7 +3,14 @@
 import functools
 from collections.abc import Collection, Iterator, Sequence
 
-from clcforge.backends.amdgcn import code_object, fusing, images, stack_addresses, usage
+from clcforge.backends.amdgcn import (
+    code_object,
+    fusing,
+    generic_pointers,
+    images,
+    stack_addresses,
+    usage,
+)
 from clcforge.backends.amdgcn.printf import protocols
 from clcforge.backends.base import Backend, Code
 from clcforge.backends.request import Request
@@ -13,6 +20,8 @@ from clcforge.ir.module import Module
 from clcforge.passes import constructors, sign_bits, wide_integers, wide_operations
 from clcforge.targets import Target
 
+_WITH_PLAIN_SAMPLING_ONLY = ("gfx90a",)
+
 
 class AmdgcnBackend(Backend):
     def __init__(self, target: Target, request: Request) -> None:
@@ -21,6 +30,7 @@ class AmdgcnBackend(Backend):
 
     def adapt_input(self, module: Module, defined: Collection[str]) -> None:
         self._printing.add_input(module, defined)
+        generic_pointers.rename_older(module)
 
     def lacking_features(self, needed: tuple[str, ...]) -> Sequence[str]:
         return features.lacking(self.machine, needed)
@@ -45,6 +55,8 @@ class AmdgcnBackend(Backend):
     def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
         if not self.target.has_images(self.machine.cpu):
             images.refuse(module, self.machine.cpu)
+        elif self.machine.cpu in _WITH_PLAIN_SAMPLING_ONLY:
+            images.refuse_extended(module, self.machine.cpu)
         protocol = self._printing.protocol
         if self.request.only_links:
             protocols.record(module, protocol)

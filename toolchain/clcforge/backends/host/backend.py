@@ -91,7 +91,8 @@ class HostBackend(Backend):
 
     def must_come_from_loader(self, name: str, defined_by_user: bool) -> bool:
         """LLVM's and the runner's own calls do, although crt or the user has a `memcpy` too."""
-        return (name.startswith(("mem", "str")) or defined_by_user) and self.loader_supplies(name)
+        is_in_crt = name.startswith(("mem", "str")) or name in ("malloc", "free")
+        return (is_in_crt or defined_by_user) and self.loader_supplies(name)
 
     def undefined_message(self, module: Module, name: str) -> str:
         """LLVM leaves fp128 and the widest atomics to a C runtime, like `__addtf3`."""

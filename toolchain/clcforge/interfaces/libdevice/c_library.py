@@ -97,6 +97,10 @@ def _random() -> Iterator[Export]:
 def _assert() -> Iterator[Export]:
     place: Shape = (VOID, _TEXT, _TEXT, UINT, _TEXT)  # the expression, file, line and function
     yield from both_names("__assert_fail", place, "assert_fail")
+    for kind in ("pure", "deleted"):  # a table of virtual functions has these in their places
+        yield c_function(f"__cxa_{kind}_virtual", (VOID,), "invalid_virtual_call")._replace(
+            pure=False
+        )
     # In SYCL's form, the caller adds the work-item's global and local IDs.
     yield c_function(
         "__devicelib_assert_fail", (*place, *[Type("ulong")] * 6), "assert_fail", *range(7)

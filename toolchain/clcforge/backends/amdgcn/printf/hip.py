@@ -70,7 +70,10 @@ def write_message(writer: Writer, pieces: Sequence[Piece], to_standard_error: bo
         for start in range(0, len(words), _WORDS_IN_A_PACKET):
             part = words[start : start + _WORDS_IN_A_PACKET]
             steps.append(_packet(i32(len(part)), part))
-    reply = writer.call_library(protocols.BEGIN, values.integer(types.I64, to_standard_error))
+    if to_standard_error:
+        reply = writer.call_library(protocols.BEGIN_ERROR)
+    else:
+        reply = writer.call_library(protocols.BEGIN, values.integer(types.I64, 0))
     for count, (callee, given) in enumerate(steps, 1):
         reply = writer.call_library(callee, reply, *given, i32(count == len(steps)))
     printed = builder.cast("trunc", reply, types.I32)
