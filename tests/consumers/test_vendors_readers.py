@@ -126,3 +126,11 @@ def test_comgr_compiles_every_function(release, cpu, math, libraries, tmp_path):
         symbols = ELFFile(file).get_section_by_name(".symtab").iter_symbols()
         defined = {each.name for each in symbols if each["st_shndx"] != "SHN_UNDEF"}
     assert names <= defined
+
+
+def test_the_files_can_be_linked_whole(tmp_path):
+    """ROCm 6's runtime does so, and a name that two of them define would stop it."""
+    folder = clcforge.path("rocm", over="none") / BITCODE
+    files = [folder / f"{name}.bc" for name in ("opencl", "ocml", "ockl", "hip")]
+    run(need("llvm-link-22"), *files, "-o", tmp_path / "whole.bc")
+    assert exports(tmp_path / "whole.bc").keys() == exports(*files).keys()

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from clcforge.backends.spirv import backend, integer_widths
+from clcforge.backends.spirv import backend, foreign_types
 from clcforge.ir.module import Module
 from support.ir import machine_code, transformed
 from tools.harness import Code
@@ -30,7 +30,7 @@ def check(type_, bodies, rows):
     assert "@llvm." not in rewritten.partition("}")[0] and "x i1> %t" not in "".join(
         line for line in rewritten.splitlines() if "bitcast" in line
     )
-    assert not integer_widths.foreign_type(Module.parse(rewritten).function("f").used_types())
+    assert not foreign_types.foreign_type(Module.parse(rewritten).function("f").used_types())
     before, after = (
         partial(Code(machine_code(each), ["f"]).call, "f") for each in (text, rewritten)
     )

@@ -34,6 +34,8 @@ OCLC_CONSTANTS = tuple(
     )
 )
 
+SUB_GROUP_SIZE = "intel_reqd_sub_group_size"  # the kind of a kernel's metadata
+
 IMAGE_EXTENSIONS = (
     *("__opencl_c_images", "__opencl_c_read_write_images", "__opencl_c_3d_image_writes"),
     *("cl_khr_3d_image_writes", "cl_khr_depth_images"),
@@ -161,6 +163,10 @@ class Target(NamedTuple):
     # It knows the first name; the linker renames the others to it.
     rewritten_calls: Mapping[str, str] = {}
     printf_protocols: tuple[str, ...] = ()  # where its runtimes differ
+    # The sub-group sizes that a kernel may require, each with a pattern for the CPUs that have it.
+    # With none, the consumer decides.
+    sub_group_sizes: Mapping[int, str] = {}
+    sub_group_feature: str = ""  # what chooses a size, which follows it
     # Features that a kernel chooses, whatever the CPU's default.
     selectable_features: str = ""
     feature_cpus: Mapping[str, str] = {}  # a pattern for the CPUs that have one, if not all do
@@ -285,6 +291,8 @@ AMDGCN = Target(
     libclc_names=("amdgcn-amd-amdhsa",),
     rewritten_calls=dict.fromkeys(("printf", "__spirv_ocl_printf"), "__printf_alloc"),
     printf_protocols=("opencl", "hip", "hip-buffered"),
+    sub_group_sizes={32: "gfx1.*", 64: "(?!gfx125).*"},
+    sub_group_feature="+wavefrontsize",
     selectable_features="wavefrontsize(32|64)|cumode|xnack|sramecc|tgsplit",
     feature_cpus={
         "xnack": "gfx(9.*|101.|10-1-generic)",
@@ -311,6 +319,7 @@ NVPTX64 = Target(
     triple="nvptx64-nvidia-cuda",
     input_triples=r"nvptx64-(nvidia|unknown|)-(cuda[\d.]*|nvidiacl|nvcl|gpulibs)(-.*)?",
     kernel_convention="ptx_kernel",
+    sub_group_sizes={32: ".*"},
     short_pointer_layout=(
         "e-p3:32:32-p4:32:32-p5:32:32-p6:32:32-p7:32:32-i64:64-i128:128-i256:256-v16:16-v32:32"
         "-n16:32:64"
@@ -417,6 +426,7 @@ _AVX512 = LinkTimeLayer(
 
 HOST = Target(
     name="host",
+    sub_group_sizes={2**n: ".*" for n in range(7)},
     triple="spir64",
     input_triples=_SPIR_TRIPLES,
     data_layout=f"e-i64:64-{_SPIR_VECTORS}-G1",

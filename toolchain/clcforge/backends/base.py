@@ -50,7 +50,7 @@ class Backend:
         return ()
 
     def conflicts(self, inputs: Sequence[tuple[str, Module]]) -> Iterator[str]:
-        """Why these modules, each with its file's name, cannot be joined."""
+        """Why these modules, each with its file's name, cannot be linked."""
         return iter(())
 
     def runtime_symbols(self, *, has_kernels: bool) -> Sequence[str]:

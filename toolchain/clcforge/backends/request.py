@@ -25,10 +25,11 @@ class Request(NamedTuple):
 
 class KernelParameter(NamedTuple):
     name: str
-    type: str  # as OpenCL C spells it, with typedefs resolved
+    type: str  # as the source spells it
     space: str  # "global", "constant" or "local" for a pointer; otherwise "private"
     is_const: bool
     size: int  # of a value, in bytes
+    base_type: str  # with typedefs resolved
 
 
 class Usage(NamedTuple):

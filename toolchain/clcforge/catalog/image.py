@@ -90,6 +90,7 @@ def builtins() -> Iterator[Builtin]:
         "image_size": [(_POSITION, *image)],
         "image_order": [(INT, _HANDLE)],
         "image_channel_type": [(INT, _HANDLE)],
+        "image_misused": [(VOID, _HANDLE)],
         "sampler": [(_HANDLE, INT)],  # from OpenCL C's `CLK_` flags
     }
     for name, shapes in by_name.items():

@@ -1,5 +1,6 @@
 """Compiling sources to unoptimised bitcode."""
 
+import itertools
 import os
 import re
 import tempfile
@@ -45,7 +46,11 @@ def command(target: Target, cpu: str, options: Sequence[str], language: str = "c
     if {"-E", "-fsyntax-only"}.isdisjoint(options):
         words += ["-emit-llvm"] if "-S" in options else ["-c", "-emit-llvm"]
     options = [each for each in options if not sdk.is_option(each)]
-    return [*words, *(word for each in options for word in _RESPELLED.get(each, (each,)))]
+    for before, each in itertools.pairwise(["", *options]):
+        # clang's driver would put these before our own list, which starts from none.
+        is_extension = each.startswith("-cl-ext=") and before != "-Xclang"
+        words += ("-Xclang", each) if is_extension else _RESPELLED.get(each, (each,))
+    return words
 
 
 def _language_flags(target: Target, cpu: str, language: str) -> list[str]:

@@ -23,9 +23,8 @@ DTYPES: dict[str, np.dtype[Any]] = {
         strict=True,
     )
 }
-_TYPE = re.compile(
-    r"(?:_Atomic\(|atomic_)?([a-z]+)\)?(\d*)(?: __attribute__\(\(ext_vector_type\((\d+)\)\)\))?\*?"
-)
+_TYPE = re.compile(r"(?:_Atomic\(|atomic_)?([a-z]+)(2|3|4|8|16|)\)?\*?")
+_MOST_LOCAL_BYTES = 2**40
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,8 @@ class Local:
     def __post_init__(self) -> None:
         if not isinstance(self.nbytes, int | np.integer) or self.nbytes <= 0:
             raise Error(f"Local needs a positive number of bytes, not {self.nbytes!r}")
+        if self.nbytes > _MOST_LOCAL_BYTES:
+            raise Error(f"Local takes at most 2**40 bytes, not {self.nbytes}")
 
 
 def address(array: NDArray[Any]) -> int:
@@ -55,10 +56,10 @@ def aligned(size: int, alignment: int = ALIGNMENT) -> Bytes:
 
 def element_type(parameter: KernelParameter) -> tuple[np.dtype[Any] | None, int]:
     """The lane type and width of a value or of what a pointer points to; None for a struct."""
-    found = _TYPE.fullmatch(parameter.type.replace("unsigned ", "u"))
+    found = _TYPE.fullmatch(parameter.base_type.replace("unsigned ", "u"))
     if not found or found[1] not in DTYPES:
         return None, 1
-    return DTYPES[found[1]], int(found[2] or found[3] or 1)
+    return DTYPES[found[1]], int(found[2] or 1)
 
 
 class Arguments:
@@ -72,7 +73,7 @@ class Arguments:
                 f" but {len(values)} were given"
             )
         self._values: dict[int, Bytes] = {}
-        self._descriptors: list[Bytes] = []
+        self._descriptors: dict[int, Bytes] = {}
         self._local_offsets: dict[int, int] = {}
         self.local_bytes = kernel.local_bytes
         for position, (parameter, value) in enumerate(zip(kernel.parameters, values, strict=True)):
@@ -83,7 +84,7 @@ class Arguments:
                     )
                 self._local_offsets[position] = self.local_bytes + -self.local_bytes % ALIGNMENT
                 self.local_bytes = self._local_offsets[position] + int(value.nbytes)
-            elif parameter.type in images.PARAMETER_TYPES:
+            elif parameter.base_type in images.PARAMETER_TYPES:
                 self._values[position] = _pointer(self._handle(position, value))
             elif parameter.space == "private":
                 self._values[position] = _boxed(self._by_value(position, value))
@@ -94,26 +95,32 @@ class Arguments:
 
     def _error(self, position: int, problem: str) -> Error:
         parameter = self._kernel.parameters[position]
-        type_ = re.sub(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)", r"\1", parameter.type)
         space = "" if parameter.space == "private" else f"{parameter.space} "
         return Error(
-            f"parameter '{parameter.name}' ({space}{type_})"
+            f"parameter '{parameter.name}' ({space}{parameter.type})"
             f" of kernel '{self._kernel.name}' {problem}"
         )
 
     def _handle(self, position: int, value: object) -> int:
         parameter = self._kernel.parameters[position]
-        wanted = images.PARAMETER_TYPES[parameter.type]
+        wanted = images.PARAMETER_TYPES[parameter.base_type]
         if not isinstance(value, wanted):
             raise self._error(position, f"needs a clcforge.{wanted.__name__}, not {_shown(value)}")
         if isinstance(value, images.Sampler):
             return images.flags(value)
         try:
-            descriptor = images.descriptor(value, parameter.type, self._is_written(position))
+            descriptor = images.descriptor(value, parameter.base_type, self._is_written(position))
         except images.Misfit as failure:
             raise self._error(position, str(failure)) from None
-        self._descriptors.append(_boxed(descriptor))
-        return address(self._descriptors[-1])
+        self._descriptors[position] = _boxed(descriptor)
+        return address(self._descriptors[position])
+
+    def check_images(self) -> None:
+        """After a launch, in which the library marks an image that is used as the wrong kind."""
+        for position, descriptor in self._descriptors.items():
+            image = self._given[position]
+            if isinstance(image, images.Image) and images.was_misused(descriptor):
+                raise self._error(position, images.misuse(image))
 
     def _by_value(self, position: int, value: object) -> bytes:
         parameter = self._kernel.parameters[position]
@@ -131,11 +138,15 @@ class Arguments:
         return data
 
     def _buffer(self, position: int, value: object) -> NDArray[Any]:
-        dtype, _ = element_type(self._kernel.parameters[position])
+        dtype, width = element_type(self._kernel.parameters[position])
         if not isinstance(value, np.ndarray) or value.dtype.hasobject:
             raise self._error(position, f"needs a NumPy array of numbers, not {_shown(value)}")
         if dtype and value.dtype != dtype:
             raise self._error(position, f"needs an array of {dtype}, not of {value.dtype}")
+        has_three_columns = value.ndim > 1 and value.shape[-1] == 3
+        if (width in (3, 4) and has_three_columns) or (width == 3 and value.size % 4):
+            problem = f"needs an array of shape (..., 4), not {value.shape}"
+            raise self._error(position, problem + ": a 3-vector has the size of 4" * (width == 3))
         if not value.flags.c_contiguous:
             raise self._error(position, "needs a contiguous array, in C order")
         if not value.flags.writeable and self._is_written(position):

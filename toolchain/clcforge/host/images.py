@@ -13,7 +13,7 @@ from clcforge.errors import Error, unknown
 _ADDRESSING = {"none": 0, "clamp_to_edge": 2, "clamp": 4, "repeat": 6, "mirrored_repeat": 8}
 _FILTERS = {"nearest": 0x10, "linear": 0x20}
 _USUAL_ORDERS = {1: "R", 2: "RG", 4: "RGBA"}
-_DESCRIPTOR = struct.Struct("=3Q5i4x")
+_DESCRIPTOR = struct.Struct("=3Q6i")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,22 @@ def descriptor(image: Image, type_name: str, is_written: bool) -> bytes:
         *(width, height, size.get("depth", size.get("layers", 1))),
         formats.FIRST_ORDER + formats.ORDERS.index(order),
         formats.FIRST_TYPE + formats.CHANNEL_TYPES.index(channel_type),
+        False,
     )
+
+
+def was_misused(written: NDArray[np.uint8]) -> bool:
+    return bool(_DESCRIPTOR.unpack(written.tobytes())[-1])
+
+
+def misuse(image: Image) -> str:
+    if "SIGNED" in _channel_type(image):
+        return (
+            f"is used as floats, but the image holds plain {image.array.dtype}\n"
+            "  give normalized=True, or use the functions for integers, such as read_imageui"
+        )
+    holds = f"{'normalized ' * image.normalized}{image.array.dtype}"
+    return f"is used as integers, but the image holds {holds}\n  use read_imagef and write_imagef"
 
 
 def _order(image: Image, kind: formats.Kind) -> str:

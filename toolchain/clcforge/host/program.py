@@ -3,7 +3,7 @@
 import ctypes
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from clcforge.targets import HOST
 
 _LAUNCHER = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 _CHUNKS_PER_THREAD = 32
-_MAX_SUB_GROUP_SIZE = 64
 
 
 class Program:
@@ -27,7 +26,7 @@ class Program:
     def __init__(
         self, source: str, options: Sequence[str] = (), *, sub_group_size: int = 8
     ) -> None:
-        if sub_group_size not in (1, 2, 4, 8, 16, 32, _MAX_SUB_GROUP_SIZE):
+        if sub_group_size not in tuple(HOST.sub_group_sizes):
             raise Error(f"sub_group_size must be a power of two up to 64, not {sub_group_size!r}")
         parsed = api.make_options(options, HOST.name, None, "bin", None)
         parsed.front_end.append("-cl-kernel-arg-info")
@@ -43,8 +42,14 @@ class Program:
         if constructors := self._kernels.pop(CONSTRUCTORS, None):
             constructors(1, None)
 
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self._kernels
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kernels)
+
     def __getitem__(self, name: str) -> "_Launcher":
-        if not isinstance(name, str) or name not in self._kernels:
+        if name not in self:
             raise Error(unknown("kernel", str(name), self._kernels))
         return self._kernels[name]
 
@@ -92,7 +97,11 @@ class _Launcher:
 
         if sys.stdout is not None:
             sys.stdout.flush()  # what a kernel prints comes after what Python has
-        threads.share(work, thread_count)
+        if groups == 1:
+            work()
+        else:
+            threads.share(work, thread_count, stop=lambda: failure[:1].fill(1))
         if failure[0]:
             message = failure.tobytes().partition(b"\0")[0].decode(errors="replace")
             raise Error(f"kernel '{self._kernel.name}' stopped: {message}")
+        arguments.check_images()

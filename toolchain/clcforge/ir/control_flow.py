@@ -1,10 +1,12 @@
 """The order of a function's blocks, their dominators, and their loops."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from clcforge.ir.function import Function
 from clcforge.ir.instructions import Block
+
+Node = TypeVar("Node")
 
 
 class Loop(NamedTuple):
@@ -18,7 +20,7 @@ class ControlFlow:
 
     def __init__(self, function: Function) -> None:
         # Reverse postorder: each block comes after its dominators.
-        self.order = _reverse_postorder(function.entry, lambda block: block.successors)
+        self.order = postorder([function.entry], lambda block: block.successors)[::-1]
         self._rank = {block: rank for rank, block in enumerate(self.order)}
         self._predecessors = {
             block: [each for each in block.predecessors if each in self._rank]
@@ -77,16 +79,18 @@ class ControlFlow:
             exits = [each for block in loop.blocks for each in forward[block] if each not in inside]
             for latch in loop.latches:
                 edges[latch] += exits
-        return _reverse_postorder(self.order[0], edges.__getitem__)
+        return postorder(self.order[:1], edges.__getitem__)[::-1]
 
 
-def _reverse_postorder(entry: Block, successors: Callable[[Block], Sequence[Block]]) -> list[Block]:
-    finished, seen, path = [], {entry}, [(entry, reversed(successors(entry)))]
+def postorder(roots: Iterable[Node], successors: Callable[[Node], Sequence[Node]]) -> list[Node]:
+    """Each node of any graph after those that it leads to, except along a cycle."""
+    finished, seen = [], set[Node]()
+    path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
     while path:
-        following = next((block for block in path[-1][1] if block not in seen), None)
-        if following is None:
-            finished.append(path.pop()[0])
-        else:
+        following = next((each for each in path[-1][1] if each not in seen), None)
+        if following is not None:
             seen.add(following)
             path.append((following, reversed(successors(following))))
-    return finished[::-1]
+        elif (done := path.pop()[0]) is not None:
+            finished.append(done)
+    return finished

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clcforge.ir import types, values
 from clcforge.ir.attributes import Attributes
-from clcforge.ir.symbols import Entities, Symbol
+from clcforge.ir.symbols import UNUSUAL_INTEGER, Entities, Symbol
 from clcforge.ir.text import headers, tokens
 from clcforge.ir.values import Constant, Metadata
 
@@ -146,12 +146,12 @@ class Module(Entities):
                 found.setdefault(used, []).append(function.name)
         return found
 
-    def transitive_users(self, *names: str) -> list[str]:
+    def transitive_users(self, *names: str, avoiding: Collection[str] = ()) -> list[str]:
         """The functions that reach any of these symbols, directly or through others."""
         queue = [name for name in names if name in self]
         users, found = self.users() if queue else {}, dict[str, None]()
         for name in queue:
-            new = [user for user in users.get(name, ()) if user not in found]
+            new = [n for n in users.get(name, ()) if n not in found and n not in avoiding]
             found.update(dict.fromkeys(new))
             queue += new
         return list(found)
@@ -165,6 +165,11 @@ class Module(Entities):
     def may_have_wide_integers(self) -> bool:
         """Those of more than 64 bits."""
         return any(map(_WIDE_INTEGER.search, self.entities.values()))
+
+    @property
+    def has_unusual_integers(self) -> bool:
+        """As a symbol's, but also in named types."""
+        return any(map(UNUSUAL_INTEGER.search, self.entities.values()))
 
     def is_named_in_assembly(self, name: str) -> bool:
         word = re.compile(rf"(?<![\w.$]){re.escape(name)}(?![\w.$])")
@@ -204,6 +209,10 @@ class Module(Entities):
 
     def remove(self, name: str) -> None:
         del self.entities[tokens.key_of(name)]
+
+    def move_to_end(self, names: Iterable[str]) -> None:
+        for key in map(tokens.key_of, names):
+            self.entities[key] = self.entities.pop(key)
 
     def fresh_name(self, like: str) -> str:
         """`like`, or a similar name, that no symbol has."""

@@ -46,9 +46,14 @@ def replace_intrinsics(
     names: Collection[str],
     stem: str,
     expand: Callable[[Call, Builder], Value],
+    only: Callable[[types.Signature], bool] | None = None,
 ) -> None:
-    """Expand every call of the intrinsics with these names, and remove their declarations."""
-    overloads = [each.name for each in module.intrinsics() if intrinsic_name(each.name) in names]
+    """Expand every call of the intrinsics with these names, and remove their declarations.
+
+    `only` chooses among them by their signatures.
+    """
+    named = (each for each in module.intrinsics() if intrinsic_name(each.name) in names)
+    overloads = [each.name for each in named if only is None or only(each.signature)]
 
     def expand_call(found: Instruction, builder: Builder) -> Value:
         assert isinstance(found, Call)

@@ -20,6 +20,11 @@ T = TypeVar("T")
 # Dropped when nothing uses them.
 _DISCARDABLE = headers.LOCAL_LINKAGES | {"linkonce", "linkonce_odr", "available_externally"}
 _LONG_TEXT = 1 << 16
+UNUSUAL_INTEGER = re.compile(r"i(?<=[ (]i)(?:1>|(?!(?:1|8|16|32|64)\b)\d+\b)")
+_RARE_INTEGER = re.compile(
+    r"i(?<=[ (]i)(?:(?!(?:1|8|16|32|64)>)\d+>|(?:6[5-9]|[7-9]\d|(?!128\b)\d{3,})\b"
+    r"|128(?:(?<=eq i128)|(?<=ne i128)) \S+, -?\d{19})"
+)
 _INTEGER_TYPE = re.compile(r"\bi(\d+)\b")
 
 
@@ -176,9 +181,23 @@ class Symbol:
         found = map(tokens.name_of, tokens.symbols(self._text))
         return [name for name in found if name != self.name]
 
+    @property
+    def mentions(self) -> list[str]:
+        """The symbols in a function's body, as often as each is written, and itself too."""
+        return list(map(tokens.name_of, tokens.mentions(headers.cut(self._text)[1])))
+
+    @property
+    def length(self) -> int:
+        """About how many instructions it has."""
+        return self._text.count("\n  ") - self._text.count("\n    #dbg")
+
     def calls(self, name: str) -> bool:
         """Whether it calls a function directly, and does not only take its address."""
         return self.is_function and f"{tokens.key_of(name)}(" in headers.cut(self._text)[1]
+
+    def has_metadata(self, kind: str) -> bool:
+        """Whether a function itself has an attachment of this kind."""
+        return f" !{kind} !" in headers.cut(self._text)[0]
 
     def may_hold(self, *words: str) -> bool:
         """False if it surely has no such opcode, type or attribute, and so needs no parsing."""
@@ -188,6 +207,20 @@ class Symbol:
     def integer_widths(self) -> set[int]:
         """At least those of the integer types in it."""
         return set(map(int, set(_INTEGER_TYPE.findall(self._text))))
+
+    @property
+    def has_unusual_integers(self) -> bool:
+        """False if it surely has only those of C, and no vector of truths."""
+        return UNUSUAL_INTEGER.search(self._text) is not None
+
+    @property
+    def has_rare_integers(self) -> bool:
+        """Whether it has what ordinary code never does.
+
+        That is a vector of unusual integers, an integer of over 64 bits but not 128, or a test of
+        128 bits for a constant that needs them.
+        """
+        return _RARE_INTEGER.search(self._text) is not None
 
     def string_in_section(self, section: str) -> bytes:
         return headers.string_in_section(self._text, section)

@@ -92,6 +92,7 @@ def _ocml(writer: Writer, ocml: Path) -> Files:
 
 def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
     from clcforge.backends.amdgcn import generic_pointers
+    from clcforge.backends.amdgcn.printf import protocols
     from clcforge.layouts import code_object, rocm
 
     yield from _ocml(writer, ocml)
@@ -99,6 +100,8 @@ def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
         module = module_in(path.read_bytes(), path)
         if name == "opencl" and writer.version <= generic_pointers.LAST_VERSION:
             rocm.add_older_names(module)
+        if name == "opencl":  # ockl has it too, and ROCm 6's runtime links both files whole
+            module.set_linkage(protocols.RESERVE, "weak_odr")
         code_object.refuse_older(module)
         yield f"amdgcn/bitcode/{name}.bc", writer.written(module)
     for module in rocm.small_modules():

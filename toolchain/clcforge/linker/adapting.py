@@ -10,7 +10,7 @@ from clcforge.linker import compatibility
 from clcforge.linker.inputs.loader import InputModule
 from clcforge.linker.job import Job
 from clcforge.passes import pointer_equality
-from clcforge.targets import NEUTRAL, Target, for_triple
+from clcforge.targets import NEUTRAL, SUB_GROUP_SIZE, Target, for_triple
 
 
 def adapt(inputs: Sequence[InputModule], job: Job, backend: Backend) -> None:
@@ -27,17 +27,21 @@ def adapt(inputs: Sequence[InputModule], job: Job, backend: Backend) -> None:
     spir = [each for each in inputs if _is_spir_for_gpu(each.module, target)]
     in_spir = {name for each in spir for name in each.definitions}
     for each in spir:
-        from clcforge.passes import from_spir, memory_layout
+        from clcforge.passes import from_spir, memory_layout, narrow_nulls
 
         spaces = dict(zip(NEUTRAL.spaces, target.spaces, strict=True))
         narrowed = _narrowed(target.data_layout, spaces)
-        memory_layout.keep(each.module, narrowed, null=from_spir.NARROW_NULL, is_spir=True)
+        memory_layout.keep(each.module, narrowed, mark=narrow_nulls.MARK, is_spir=True)
         from_spir.run(each.module, target, in_spir)
         _verify(
             each, f"is SPIR that cannot move to {target.name}", f"compile it for {target.triple}"
         )
     for each in inputs:
         pointer_equality.run(each.module, target.spaces.generic)
+    if any(f.has_metadata(SUB_GROUP_SIZE) for each in inputs for f in each.module.functions()):
+        from clcforge.linker import sub_groups
+
+        sub_groups.settle(inputs, backend)
 
 
 def _call_for_spirv_operands(module: Module, target: Target, defined: Collection[str]) -> None:

@@ -8,6 +8,7 @@ from clcforge.ir.module import Module
 from clcforge.linker.job import Job
 from clcforge.linker.resolve import Resolution
 from clcforge.mangling import is_core
+from clcforge.passes import integers
 from clcforge.targets import Target
 
 
@@ -35,6 +36,8 @@ def _finish(
     module, target, library = resolution.module, backend.target, resolution.from_libraries
     _rename_rewritten_calls(module, target)
     _serve_math(module, target, resolution.kept)
+    if not job.request.only_links:
+        integers.before_optimiser(module)
     module = backend.lower(session, module, library)
     if not backend.calls_library:
         _hide(module, resolution.kept)

@@ -6,15 +6,11 @@ from clcforge import mangling
 from clcforge.ir import types, values
 from clcforge.ir.builder import Builder
 from clcforge.ir.function import Function
-from clcforge.ir.instructions import Call
 from clcforge.ir.linking import retarget
 from clcforge.ir.module import Module
-from clcforge.ir.values import Constant
 from clcforge.mangling import MangledType
-from clcforge.passes import sycl_calls
+from clcforge.passes import narrow_nulls, sycl_calls
 from clcforge.targets import NEUTRAL, Target
-
-NARROW_NULL = 2**32 - 1  # amdgcn's null pointer to local and private memory
 
 
 def run(module: Module, target: Target, defined: Collection[str]) -> None:
@@ -42,7 +38,7 @@ def run(module: Module, target: Target, defined: Collection[str]) -> None:
         by_value = (module[name] for name in kernels if module[name].may_hold("byval"))
         for kernel in module.edit(by_value):
             _copy_struct_arguments(kernel, target)
-        _mend_nulls(module, target)
+        narrow_nulls.run(module, target)
     module.triple, module.data_layout = target.triple, target.data_layout
 
 
@@ -100,24 +96,3 @@ def _copy_struct_arguments(kernel: Function, target: Target) -> None:
         size = values.Expression("ptrtoint", types.I64, [end])
         name = f"llvm.memcpy.p{target.spaces.private}.p{target.spaces.constant}.i64"
         builder.call(types.VOID, name, [copy, argument, size, values.integer(types.I1, 0)])
-
-
-def _mend_nulls(module: Module, target: Target) -> None:
-    """Address 0 of local and private memory is in use, so their null pointer is another."""
-    pointers = (types.Pointer(target.spaces.local), types.Pointer(target.spaces.private))
-
-    def mended(constant: Constant) -> Constant:
-        if constant.type in pointers and constant == values.zero(constant.type):
-            return values.Expression("addrspacecast", constant.type, [values.zero(types.POINTER)])
-        return constant
-
-    for function in module.edit(each for each in module.functions() if each.may_hold("null")):
-        function.result_attributes = function.result_attributes.without("nonnull")
-        for argument in function.arguments:
-            argument.attributes = argument.attributes.without("nonnull")
-        for each in function.instructions():
-            each.operands = [mended(o) if isinstance(o, Constant) else o for o in each.operands]
-            if isinstance(each, Call):
-                each.result_attributes = each.result_attributes.without("nonnull")
-                attributes = [a.without("nonnull") for a in each.argument_attributes]
-                each.set_arguments(each.arguments, attributes)

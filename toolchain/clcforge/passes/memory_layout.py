@@ -6,7 +6,7 @@ wherever a type describes memory, words of 64 bits take the place of both.
 """
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from clcforge.errors import Error
 from clcforge.ir import rewriting, types, values
@@ -17,15 +17,42 @@ from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
 from clcforge.ir.values import Constant, Value
+from clcforge.passes.integers.packed_bits import is_packed
 
 _WORD = 64
 
 
-def keep(module: Module, narrowed: Collection[int] = (), *, null: int = 0, is_spir: bool) -> None:
-    """`narrowed` are the address spaces whose pointers shrink, and `null` is their null pointer."""
-    if not (narrowed or (is_spir and module.may_have_wide_integers)):
-        return
-    words = _Words(narrowed, null, is_spir)
+def keep(module: Module, narrowed: Collection[int] = (), *, mark: int = 0, is_spir: bool) -> None:
+    """`narrowed` are the spaces whose pointers shrink. In memory, `mark` is added to an address."""
+    pointers = {types.Pointer(space) for space in narrowed}
+
+    def stored_as(type_: Type) -> Type:
+        if type_ in pointers:
+            return types.I64
+        is_wide = isinstance(type_, types.Integer) and type_.bits > _WORD
+        return _stored_integers(type_) if is_wide and is_spir else type_
+
+    if narrowed or (is_spir and module.may_have_wide_integers):
+        _rewrite(module, _Words(stored_as, mark))
+
+
+def use_usual_integers(module: Module) -> None:
+    """For SPIR-V, in which not even the type of a variable can hold another."""
+    _rewrite(module, _Words(lambda type_: _stored_integers(type_) if is_packed(type_) else type_))
+
+
+def _stored_integers(type_: Type) -> Type:
+    """Of the size and the alignment that SPIR gives this integer, or this vector of them."""
+    bits = type_.integer_bits * max(type_.lanes, 1)
+    room = max(8, 1 << (bits - 1).bit_length())
+    if room <= _WORD:
+        return types.Integer(room)
+    if type_.lanes:
+        return types.Vector(types.I64, room // _WORD)
+    return types.Array(types.I64, -(-bits // _WORD))
+
+
+def _rewrite(module: Module, words: "_Words") -> None:
     for function in module.edit(module.functions()):
         words.rewrite(function)
     for symbol in module.variables():
@@ -38,23 +65,18 @@ def keep(module: Module, narrowed: Collection[int] = (), *, null: int = 0, is_sp
 
 
 class _Words:
-    def __init__(self, narrowed: Collection[int], null: int, is_spir: bool) -> None:
-        self._narrowed = {types.Pointer(space) for space in narrowed}
-        self._null, self._is_spir = null, is_spir
+    def __init__(self, stored_as: Callable[[Type], Type], mark: int = 0) -> None:
+        self._stored_as, self._mark = stored_as, mark
         self.type = functools.cache(self._type)
 
     def _type(self, type_: Type) -> Type:
-        if type_ in self._narrowed:
-            return types.I64
-        if isinstance(type_, types.Integer) and type_.bits > _WORD and self._is_spir:
-            return types.Array(types.I64, -(-type_.bits // _WORD))
         if isinstance(type_, types.Array):
             return types.Array(self.type(type_.element), type_.count)
         if isinstance(type_, types.Struct):
             members = tuple(map(self.type, type_.members))
             if members != type_.members:
                 return types.Struct(members, is_packed=type_.is_packed)
-        return type_
+        return self._stored_as(type_)
 
     def rewrite(self, function: Function) -> None:
         accesses = [each for each in function.instructions() if each.opcode in ("load", "store")]
@@ -83,26 +105,28 @@ class _Words:
         if new == old:
             return constant
         if values.is_null(constant):
-            return values.integer(new, self._null)
+            return values.zero(new)
         if isinstance(constant, values.Keyword):
-            holds_null = constant == values.zero(old) and not self._narrowed.isdisjoint(old.walk())
-            if not (holds_null and self._null):
-                return values.Keyword(new, constant.word)
-            constant = values.Aggregate(old, map(values.zero, _members(old)))
-        if isinstance(constant, values.Aggregate):
-            return values.Aggregate(new, map(self.stored, constant.elements))
-        if isinstance(constant, values.Integer):
-            shifted = (constant.unsigned >> n for n in range(0, old.integer_bits, _WORD))
-            return values.Aggregate(new, (values.Integer(types.I64, each) for each in shifted))
-        if old in self._narrowed:
-            return values.Expression("ptrtoint", new, [constant])
-        raise Error(f"an initialiser in SPIR computes an integer of type '{old}'")
+            return (
+                values.zero(new) if constant == values.zero(old) else values.Keyword(new, "undef")
+            )
+        if isinstance(old, types.Pointer):
+            return marked(constant, self._mark)
+        if not old.integer_bits:
+            return values.Aggregate(new, map(self.stored, constant.operands))
+        number = _packed(constant)
+        if isinstance(new, types.Integer):
+            return values.Integer(new, number)
+        words = range(new.lanes or len(_members(new)))
+        return values.Aggregate(
+            new, (values.Integer(types.I64, number >> n * _WORD) for n in words)
+        )
 
     def _by_members(self, access: Instruction, builder: Builder) -> Value | None:
         """A value keeps its type, so that of a whole struct or array must not reach memory."""
         stored = access.operands[0] if access.opcode == "store" else None
         whole = stored.type if stored else access.type
-        if not whole.parts or self.type(whole) == whole:
+        if not isinstance(whole, types.Struct | types.Array) or self.type(whole) == whole:
             return None
 
         def accessed(type_: Type, at: Value, value: Value | None) -> Value:
@@ -125,3 +149,19 @@ class _Words:
 
 def _members(aggregate: Type) -> tuple[Type, ...]:
     return aggregate.parts * (aggregate.count if isinstance(aggregate, types.Array) else 1)
+
+
+def marked(address: Constant, mark: int) -> Constant:
+    number = values.Expression("ptrtoint", types.I64, [address])
+    offset = values.integer(types.I64, mark)
+    return values.Expression("add", types.I64, [number, offset]) if mark else number
+
+
+def _packed(constant: Constant) -> int:
+    """The bits of an integer, or of all a vector's lanes."""
+    if isinstance(constant, values.Integer):
+        return constant.unsigned
+    if isinstance(constant, values.Expression):
+        raise Error(f"an initialiser in SPIR computes an integer of type '{constant.type}'")
+    lanes = constant.operands * (constant.type.lanes if isinstance(constant, values.Splat) else 1)
+    return sum(_packed(each) << n * each.type.integer_bits for n, each in enumerate(lanes))

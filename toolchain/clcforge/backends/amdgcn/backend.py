@@ -15,12 +15,14 @@ from clcforge.backends.amdgcn.printf import protocols
 from clcforge.backends.base import Backend, Code
 from clcforge.backends.request import Request
 from clcforge.ir import llvm, types
+from clcforge.ir.instructions import Instruction
 from clcforge.ir.llvm import features
 from clcforge.ir.module import Module
-from clcforge.passes import constructors, sign_bits, wide_integers, wide_operations
+from clcforge.passes import constructors, integers, long_blocks, sign_bits, wide_operations
 from clcforge.targets import Target
 
 _WITH_PLAIN_SAMPLING_ONLY = ("gfx90a",)
+_MOST_CALLS = 32  # in one block, where each printf is some
 
 
 class AmdgcnBackend(Backend):
@@ -39,6 +41,10 @@ class AmdgcnBackend(Backend):
         """An optimiser numbers each module's printf formats from 1, and puts those in its code."""
         first: dict[str, tuple[int, str]] = {}
         for position, (name, module) in enumerate(inputs):
+            if protocols.RESERVE in module:
+                from clcforge.backends.amdgcn.printf import damage  # which most links do not need
+
+                yield from damage.found_in(name, module)
             for entry in protocols.formats(module):
                 number = entry.partition(":")[0]
                 other, known = first.setdefault(number, (position, entry))
@@ -68,10 +74,12 @@ class AmdgcnBackend(Backend):
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu)
-        wide_integers.run(module)
+        integers.before_code_generator(module)
         sign_bits.run(module, _may_change_a_nan, {32: "v"})
         stack_addresses.hide_from_selects(module)
         constructors.move_to_arrays(module)
+        if self._printing.protocol:
+            long_blocks.cut(module, "s", _MOST_CALLS, _is_real_call)
         if self.request.is_portable:
             fusing.keep_roundings_to_half(module)
         else:
@@ -104,6 +112,10 @@ class AmdgcnBackend(Backend):
         triple, cpu, listed, _ = self.machine
         assemble = functools.partial(code_object.from_assembly, triple, cpu, listed)
         return Code(text, self._not_from_platform(added), assemble, usage.read)
+
+
+def _is_real_call(found: Instruction) -> bool:
+    return bool(found.callee_name) and not found.intrinsic
 
 
 def _may_change_a_nan(operation: str, type_: types.Type) -> bool:

@@ -10,8 +10,17 @@ from clcforge.backends.request import Request
 from clcforge.ir import llvm
 from clcforge.ir.linking.signatures import Shape
 from clcforge.ir.module import Module
-from clcforge.passes import constructors, memory_layout, sycl_calls, wide_integers, wide_operations
+from clcforge.passes import (
+    constructors,
+    integers,
+    long_blocks,
+    memory_layout,
+    sycl_calls,
+    wide_operations,
+)
 from clcforge.targets import Target
+
+_LONGEST_BLOCK = 1500
 
 
 class HostBackend(Backend):
@@ -76,8 +85,9 @@ class HostBackend(Backend):
         return session.read(whole)
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
-        wide_integers.run(module)
+        integers.before_code_generator(module)
         constructors.move_to_arrays(module)
+        long_blocks.cut(module, "r", _LONGEST_BLOCK, lambda _: True)
 
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         code = super().emit(session, module, added)

@@ -29,6 +29,7 @@ _COMPUTING = BINARY | CASTS | {
 }  # fmt: skip
 _MARKERS = ("llvm.lifetime.start", "llvm.lifetime.end", "llvm.experimental.noalias.scope.decl")
 _WORD_BYTES = 8
+_MOST_TESTS = 8  # since each may shorten a run, and all are computed for every run
 
 
 class _Test(NamedTuple):
@@ -55,7 +56,9 @@ def split(module: Module, item: str) -> str | None:
 def _tests(item: Function) -> Iterator[_Test]:
     block = item.entry
     is_ramp: dict[Instruction, bool] = {}
-    while len(block.predecessors) <= 1 and _has_no_effect(block):
+    for _ in range(_MOST_TESTS):
+        if len(block.predecessors) > 1 or not _has_no_effect(block):
+            return
         for each in block:
             if (kind := _classify(item, each, is_ramp)) is not None:
                 is_ramp[each] = kind
@@ -63,9 +66,10 @@ def _tests(item: Function) -> Iterator[_Test]:
         admitted = [each for each in block.successors if not _only_returns(each)]
         if jump.opcode != "br" or len(block.successors) != 2 or len(admitted) != 1:
             return
-        if jump.operands[0] not in is_ramp:
+        condition = jump.operands[0]
+        if condition not in is_ramp or is_ramp[condition]:  # one bit of an ID is a ramp too
             return
-        needs = _needs(jump.operands[0])
+        needs = _needs(condition)
         yield _Test(block, admitted[0], {k: v for k, v in is_ramp.items() if k in needs})
         block = admitted[0]
 

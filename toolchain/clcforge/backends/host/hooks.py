@@ -6,8 +6,8 @@
     void __clcforge_leave()    end this work-item now
     __clcforge_libc_NAME       the C library's NAME
 
-Every function that reaches one of the first four is inlined into its kernel's work-item function,
-where `work_items` replaces them.
+`inlining` brings each use of the first four into its kernel's work-item function, where
+`work_items` replaces them.
 """
 
 from clcforge.backends.host.launch import Field

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clcforge.backends.host import (
     guards,
     hooks,
+    inlining,
     launch,
     memory,
     reconvergence,
@@ -14,7 +15,7 @@ from clcforge.backends.host import (
 )
 from clcforge.backends.host.divisions import guard_divisions
 from clcforge.backends.host.vector_forms import Forms, WaitingBuiltins
-from clcforge.backends.kernels import describe
+from clcforge.backends.kernels import describe, required_sub_group_size
 from clcforge.backends.request import Kernel
 from clcforge.errors import Error
 from clcforge.ir import llvm
@@ -23,6 +24,9 @@ from clcforge.ir.module import Module
 from clcforge.mangling import shown
 from clcforge.passes import constructors
 from clcforge.targets import HOST, KERNEL_CONVENTIONS
+
+# Of instructions. LLVM's passes over a loop are quadratic, so a longer work-item is called instead.
+_LONGEST_LOOP = 4000
 
 
 def gather_constructors(module: Module) -> None:
@@ -53,7 +57,6 @@ def lower(
 ) -> Lowered:
     """`library` are the functions whose loops the lanes of a sub-group run alike."""
     kernels = describe(module, HOST)
-    kernel_names = {each.name for each in kernels}
     local_variables = [each.name for each in module.variables() if each.space == HOST.spaces.local]
     conventions = (HOST.function_convention, *KERNEL_CONVENTIONS)
     Retargeter(dict.fromkeys(HOST.spaces, 0), conventions, keeps_spirv_types=False).retarget(module)
@@ -61,7 +64,12 @@ def lower(
 
     meeting = set(module.transitive_users(hooks.MEET))
     waiting = meeting.union(module.transitive_users(hooks.WAIT))
-    bound = waiting.union(module.transitive_users(hooks.STATE, hooks.LEAVE, *local_variables))
+    reading = (hooks.STATE, hooks.WAIT, hooks.MEET, *local_variables)
+    bound = module.transitive_users(*reading, hooks.LEAVE)
+    # A failed assertion is reported from anywhere. All else would read a lone work-item's state.
+    failing = {name for name in module.transitive_users(hooks.LEAVE) if name in library}
+    needs_its_kernel = set(module.transitive_users(*reading, avoiding=failing))
+    lanes = {each.name: required_sub_group_size(module, module[each.name]) for each in kernels}
     variadics.pack_arguments(module)
     guard_divisions(module)
     memory.forget_alignment(module)
@@ -70,22 +78,19 @@ def lower(
     builtins = WaitingBuiltins(module, forms) if forms else None
     for kernel in kernels:
         module.set_linkage(kernel.name, "internal")
-    for name in [each.name for each in module.functions()]:
-        if name in bound or name in kernel_names:
-            _force_inlining(module, name)
+        inlining.force(module, kernel.name)
+    bound = [name for name in bound if name in module]
+    detached = inlining.prepare(module, bound, waiting, library, local_variables)
     parameters = {each.name: work_items.parameters_of(module, each.name) for each in kernels}
     items = [work_items.add_item(module, *each) for each in parameters.items()]
     module = session.run_passes(module, machine, ["always_inliner"])
+    for body in detached:
+        inlining.bind(module, body)
 
     launchable = []
     for kernel, item in zip(kernels, items, strict=True):
+        _check_calls(module, kernel.name, item, needs_its_kernel)
         used = module[item].references
-        if recursive := [callee for callee in used if callee in bound]:
-            raise Error(
-                f"{shown(recursive[0])}, called from kernel {shown(kernel.name)}, uses work-item"
-                " functions or local memory but cannot be inlined\n"
-                "  the host cannot run it if it is recursive"
-            )
         offsets, total, alignment = _place(module, [v for v in local_variables if v in used])
         waits = kernel.name in waiting
         work_items.bind_item(module, item, offsets, waits=waits)
@@ -106,19 +111,28 @@ def lower(
     if finds_guards:
         module = session.run_passes(module, machine, guards.PREPARATION)
     for each, item in zip(launchable, items, strict=True):
+        is_inlined = not each.uses_barriers and module[item].length <= _LONGEST_LOOP
+        if not (is_inlined or each.uses_barriers):
+            called = module[item].attributes.without("alwaysinline").with_flags("noinline")
+            module.set_attributes(item, called)
         how = [launch.RUN_SCHEDULED if each.uses_barriers else launch.RUN_LOOP, item]
-        if finds_guards and not each.uses_barriers and (guard := guards.split(module, item)):
+        if finds_guards and is_inlined and (guard := guards.split(module, item)):
             how = [launch.RUN_GUARDED, item, guard]
-        work_items.add_launcher(module, each.launcher, parameters[each.name], *how)
+        given = (parameters[each.name], lanes[each.name])
+        work_items.add_launcher(module, each.launcher, *given, *how)
     for name in filter(module.defines, launch.RUNNER):
         module.set_linkage(name, "internal")
     return Lowered(module, tuple(launchable), builtins)
 
 
-def _force_inlining(module: Module, name: str) -> None:
-    if module[name].linkage == "weak":  # which cannot be inlined
-        module.set_linkage(name, "weak_odr")
-    module.set_attributes(name, module[name].attributes.always_inlined())
+def _check_calls(module: Module, kernel: str, item: str, needs_its_kernel: Collection[str]) -> None:
+    for name in module.reachable(item):
+        if (original := name.removesuffix(inlining.INLINED)) in needs_its_kernel:
+            raise Error(
+                f"{shown(original)}, used by kernel {shown(kernel)}, needs its work-item but cannot"
+                " be inlined\n  the host cannot call such a function through a pointer, or"
+                " recursively if it waits at a barrier or a group function"
+            )
 
 
 def _place(module: Module, names: Sequence[str]) -> tuple[dict[str, int], int, int]:

@@ -103,7 +103,12 @@ def bind_item(module: Module, name: str, offsets: Mapping[str, int], *, waits: b
 
 
 def add_launcher(
-    module: Module, name: str, parameters: Sequence[Argument], runner: str, *functions: str
+    module: Module,
+    name: str,
+    parameters: Sequence[Argument],
+    sub_group_size: int | None,
+    runner: str,
+    *functions: str,
 ) -> None:
     """It takes the launch's state, an array of pointers to the arguments, and the local memory."""
     launcher = Function(name, VOID, [POINTER] * 3)
@@ -111,6 +116,8 @@ def add_launcher(
     builder = Builder.at_start(launcher)
     record = _record(parameters)
     arguments = builder.variable(record)
+    if sub_group_size:
+        _set(builder, state, Field.MAX_SUB_GROUP_SIZE, sub_group_size)
     for position, (parameter, type_) in enumerate(zip(parameters, record.members, strict=True)):
         given = builder.load(POINTER, builder.element(POINTER, pointers, position))
         place = builder.element(record, arguments, 0, position)

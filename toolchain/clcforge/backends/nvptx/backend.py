@@ -11,9 +11,10 @@ from clcforge.ir import llvm, types
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.mangling import shown
-from clcforge.passes import sign_bits, wide_integers, wide_operations
+from clcforge.passes import integers, sign_bits, wide_operations
 from clcforge.targets import Target
 
+_FILE = re.compile(rb"^\t\.file\t.*", re.MULTILINE)
 _PTX_NAME = re.compile(r"[\w$]+|llvm\..*", re.ASCII)
 _OPENCL_TRIPLE = "nvptx64--nvidiacl"
 _OPENCL_SYSTEM = re.compile(r"-(nvidiacl|nvcl)\b")
@@ -65,7 +66,7 @@ class NvptxBackend(Backend):
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu, self._widest_atomic)
-        wide_integers.run(module)
+        integers.before_code_generator(module)
         sign_bits.run(module, _may_change_a_nan, {16: "h", 32: "r", 64: "l"})
         self.added_kernels = tuple(
             KernelInfo(k, (), (1, 1, 1)) for k in start_up.add_kernels(module)
@@ -119,7 +120,12 @@ class NvptxBackend(Backend):
         own = initialisers.for_our_printer(module, _with_layout(module))
         ptx = initialisers.write_own(session.load(module).emit(self.machine, assembly=True), own)
         ptx = halves.keep_subnormals(cycles.restore(ptx, declared_ahead), module)
-        return Code(ptx, self._not_from_platform(added))
+        return Code(_FILE.sub(_without_quotes, ptx), self._not_from_platform(added))
+
+
+def _without_quotes(directive: re.Match[bytes]) -> bytes:
+    """ptxas ends a file's name at any quote, even after a backslash."""
+    return re.sub(rb"\\.", lambda each: each[0].replace(b'"', b"042"), directive[0])
 
 
 def _may_change_a_nan(operation: str, type_: types.Type) -> bool:

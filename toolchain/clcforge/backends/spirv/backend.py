@@ -7,21 +7,22 @@ from clcforge.backends.request import Request
 from clcforge.backends.spirv import (
     calls,
     execution_builtins,
-    integer_pairs,
-    integer_widths,
+    foreign_types,
     intrinsics,
+    traps,
     variables,
     writer,
 )
 from clcforge.backends.spirv.assembly import LATEST_MINOR_VERSION
 from clcforge.backends.spirv.declarations import GENERIC
-from clcforge.backends.spirv.functions import TRAPS
+from clcforge.backends.spirv.traps import TRAPS
 from clcforge.errors import Error, unknown
 from clcforge.ir import llvm
 from clcforge.ir.instructions import intrinsic_name
 from clcforge.ir.module import Module
 from clcforge.mangling import base_name, shown
-from clcforge.passes import sycl_calls, wide_integers
+from clcforge.passes import integers, memory_layout, sycl_calls
+from clcforge.passes.integers import wide
 from clcforge.targets import Target
 
 _INLINE = ("always_inliner", "global_dead_code_eliminate")
@@ -45,6 +46,7 @@ class SpirvBackend(Backend):
 
     def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
         if not self.request.only_links:
+            traps.announce(module, library)
             _choose_what_to_inline(module, library)
             _restrain_optimiser(module)
         return module
@@ -111,14 +113,18 @@ def _pinned_version(triple: str) -> int | None:
 def legalise(module: Module) -> None:
     """Take out what SPIR-V does not have."""
     sycl_calls.call_library_for_intrinsics(module)
-    wide_integers.run(module)
+    wide.run(module)
     intrinsics.run(module)
-    integer_pairs.split(module)
-    integer_widths.widen(module)
+    if module.has_unusual_integers:
+        memory_layout.use_usual_integers(module)
+        integers.make_usual(module)
 
 
 def _choose_what_to_inline(module: Module, library: Collection[str]) -> None:
-    """A trap must end its kernel. OpenCL 1.2 has no generic pointers, and only constant scopes."""
+    """A trap must end its kernel. OpenCL 1.2 has no generic pointers, and only constant scopes.
+
+    An integer that SPIR-V lacks can be computed, but not passed.
+    """
     ordering = (e.name for e in module.declarations() if base_name(e.name).startswith(_ORDERING))
     chosen = [name for name in module.transitive_users(*ordering) if name in library]
     chosen += [
@@ -126,6 +132,8 @@ def _choose_what_to_inline(module: Module, library: Collection[str]) -> None:
         for each in module.functions()
         if each.name in library and each.may_hold(str(GENERIC)) and GENERIC in each.signature.parts
     ]
+    unusual = (each for each in module.functions() if each.has_unusual_integers)
+    chosen += [each.name for each in unusual if foreign_types.foreign_type([each.signature])]
     for name in (*chosen, *module.transitive_users(*TRAPS)):
         if not module[name].is_kernel:
             module.set_attributes(name, module[name].attributes.always_inlined())
@@ -147,7 +155,7 @@ def _can_be_written(module: Module, served: Collection[str]) -> bool:
     left = {intrinsic_name(e.name) for e in module.intrinsics() if not calls.rule(e.name)}
     if left.difference(TRAPS, (f"llvm.{name}" for name in served)):
         return False
-    if any(integer_widths.foreign_type([each.value_type]) for each in module.variables()):
+    if any(foreign_types.foreign_type([each.value_type]) for each in module.variables()):
         return False
-    doubtful = (each for each in module.functions() if integer_widths.may_be_foreign(each))
-    return not any(integer_widths.foreign_type(f.parse_function().used_types()) for f in doubtful)
+    doubtful = (each for each in module.functions() if foreign_types.may_be_foreign(each))
+    return not any(foreign_types.foreign_type(f.parse_function().used_types()) for f in doubtful)

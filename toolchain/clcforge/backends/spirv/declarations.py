@@ -1,6 +1,6 @@
 """A module's types, plain constants and variables, each written once, when it is first needed."""
 
-from clcforge.backends.spirv import assembly, integer_widths
+from clcforge.backends.spirv import assembly, foreign_types
 from clcforge.backends.spirv.assembly import Assembly, Literal, Operand, Unsupported, number
 from clcforge.backends.spirv.layout import Layouts
 from clcforge.ir import types, values
@@ -92,7 +92,7 @@ class Declarations:
         return self.type(type_, pointee)
 
     def _new_type(self, type_: Type, pointee: Type) -> int:
-        if integer_widths.is_foreign(type_):
+        if foreign_types.is_foreign(type_):
             raise Unsupported(
                 f"uses the type '{type_}', which SPIR-V does not have\n"
                 "  if an optimiser made it, compile the input with -Xclang -disable-llvm-passes"

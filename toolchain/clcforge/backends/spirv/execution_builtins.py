@@ -65,6 +65,9 @@ _GIVES_TRUTH = re.compile(
 )
 # The scope of each of OpenCL C's `memory_scope`s, in the order of their numbers.
 _MEMORY_SCOPES = ("Invocation", "Workgroup", "Device", "CrossDevice", "Subgroup")
+# How far up the flags for local and global memory move, and the flag for images.
+_FENCE_FLAGS = ((0b011, 8), (0b100, 9))
+_BROADCASTS_ANY_LANE = 5  # from this minor version on
 _RELAXED_PRINTF = "SPV_EXT_relaxed_printf_string_address_space"
 
 
@@ -94,12 +97,15 @@ def _variable(name: str, axis: str | None, out: Body, call: Call) -> Result:
 
 
 def _fence_semantics(out: Body, flags: Value) -> Value:
-    """OpenCL 1.2 has no weaker order. The flags for local and global memory move up 8 bits."""
-    order = atomics.semantics("SequentiallyConsistent")
-    if isinstance(flags, values.Integer):
-        return word((flags.unsigned & 3) << 8 | (values.uniform_integer(order) or 0))
-    moved = out.binary("ShiftLeftLogical", out.binary("BitwiseAnd", flags, 3), 8)
-    return out.binary("BitwiseOr", moved, order)
+    """OpenCL 1.2 has no weaker order."""
+    found: Value = atomics.semantics("SequentiallyConsistent")
+    for mask, distance in _FENCE_FLAGS:
+        if isinstance(flags, values.Integer):
+            found = word((flags.unsigned & mask) << distance | (values.uniform_integer(found) or 0))
+        else:
+            moved = out.binary("ShiftLeftLogical", out.binary("BitwiseAnd", flags, mask), distance)
+            found = out.binary("BitwiseOr", moved, found)
+    return found
 
 
 def _barrier(group: str, out: Body, call: Call) -> Result:
@@ -127,7 +133,9 @@ def _instruction(name: str, given: Sequence[Value], out: Body, call: Call) -> Re
     if name.startswith("Atomic"):
         type_ = arguments[-1].type if name == "AtomicStore" else call.type
         return atomics.instruction(out, name.removeprefix("Atomic"), type_, *arguments)
-    if name == "GroupNonUniformBroadcast" and not isinstance(arguments[-1], values.Integer):
+    lacks_any_lane = out.assembly.minor_version < _BROADCASTS_ANY_LANE
+    is_constant = not arguments or isinstance(arguments[-1], values.Integer)
+    if name == "GroupNonUniformBroadcast" and lacks_any_lane and not is_constant:
         return _broadcast_from_any_lane(out, *arguments)
     if name.startswith("GroupNonUniform") and kinds[-1].endswith("?"):
         _check_cluster(out, call, name, arguments[len(kinds) - 1 :])

@@ -7,6 +7,7 @@ from clcforge.backends.spirv import arithmetic, assembly, atomics, calls, memory
 from clcforge.backends.spirv.assembly import Operand, Unsupported, number
 from clcforge.backends.spirv.declarations import GENERIC, Declarations, Result
 from clcforge.backends.spirv.emitter import NOTHING, Body, Operations
+from clcforge.backends.spirv.traps import TRAPS
 from clcforge.ir import debug_info, types, values
 from clcforge.ir.control_flow import ControlFlow
 from clcforge.ir.function import Function
@@ -17,7 +18,6 @@ from clcforge.ir.values import Argument, Value
 from clcforge.mangling import shown
 
 OPERATIONS: Operations = {**arithmetic.OPERATIONS, **memory.OPERATIONS, **atomics.OPERATIONS}
-TRAPS = ("llvm.trap", "llvm.ubsantrap")
 _ATTRIBUTES = {
     **{"zeroext": "Zext", "signext": "Sext", "byval": "ByVal", "sret": "Sret"},
     **{"noalias": "NoAlias", "readonly": "NoWrite"},

@@ -3,7 +3,7 @@
 import re
 
 from clcforge import mangling
-from clcforge.backends.spirv import integer_widths
+from clcforge.backends.spirv import foreign_types
 from clcforge.backends.spirv.declarations import EVENT
 from clcforge.ir import types, values
 from clcforge.ir.function import Function
@@ -55,7 +55,7 @@ def _named(name: values.Constant) -> Type:
 
 def _vector(lane: Type, count: str) -> Type:
     vector = types.Vector(lane, int(count))
-    return types.I8 if integer_widths.is_foreign(vector) else vector
+    return types.I8 if foreign_types.is_foreign(vector) else vector
 
 
 def mangled_pointees(symbol: str) -> list[Type]:

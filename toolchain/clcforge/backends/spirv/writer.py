@@ -15,11 +15,12 @@ from clcforge.ir.function import Function, Variable
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.mangling import shown
+from clcforge.targets import SUB_GROUP_SIZE
 
 _MODES = {
     "reqd_work_group_size": "LocalSize",
     "work_group_size_hint": "LocalSizeHint",
-    "intel_reqd_sub_group_size": "SubgroupSize",
+    SUB_GROUP_SIZE: "SubgroupSize",
 }
 # In the order of their numbers in the VecTypeHint mode.
 _HINTED = (types.I8, types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE)

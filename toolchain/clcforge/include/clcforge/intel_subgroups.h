@@ -15,10 +15,14 @@ __CLC_VECTOR_SHUFFLES(uint)
 __CLC_VECTOR_SHUFFLES(float)
 __CLC_SHUFFLES(long)
 __CLC_SHUFFLES(ulong)
+#ifdef cl_khr_fp64
 __CLC_SHUFFLES(double)
+#endif
+#ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __CLC_SHUFFLES(half)
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
+#endif
 
 #define __CLC_BUFFER_BLOCKS(N)                                               \
   __CLC_FUNCTION uint##N intel_sub_group_block_read##N(const __global uint *); \

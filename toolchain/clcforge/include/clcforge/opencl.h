@@ -29,7 +29,6 @@ typedef __UINTPTR_TYPE__ uintptr_t;
   typedef T T##4 __attribute__((ext_vector_type(4)));     \
   typedef T T##8 __attribute__((ext_vector_type(8)));     \
   typedef T T##16 __attribute__((ext_vector_type(16)));
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __CLC_VECTORS(char)
 __CLC_VECTORS(uchar)
 __CLC_VECTORS(short)
@@ -38,10 +37,15 @@ __CLC_VECTORS(int)
 __CLC_VECTORS(uint)
 __CLC_VECTORS(long)
 __CLC_VECTORS(ulong)
-__CLC_VECTORS(half)
 __CLC_VECTORS(float)
+#ifdef cl_khr_fp64
 __CLC_VECTORS(double)
+#endif
+#ifdef cl_khr_fp16
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+__CLC_VECTORS(half)
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
+#endif
 #undef __CLC_VECTORS
 
 #include "intel_subgroups.h"

@@ -110,7 +110,14 @@ ORDERINGS = _numbered("unordered monotonic acquire release acq_rel seq_cst", 1)
 INTEGER_FLAGS = {"nuw": 0, "nsw": 1, "exact": 0}
 REAL_FLAGS = _numbered("nnan ninf nsz arcp contract afn reassoc", 1)
 CONVENTIONS = {"": 0, "fastcc": 8, "coldcc": 9, "spir_func": 75}
-LINKAGES = {"external": 0, "internal": 3, "private": 9, "weak": 16, "linkonce_odr": 19}
+LINKAGES = {
+    "external": 0,
+    "internal": 3,
+    "private": 9,
+    "weak": 16,
+    "weak_odr": 17,
+    "linkonce_odr": 19,
+}
 ATTRIBUTES = {
     **{"align": 1, "alwaysinline": 2, "byval": 3, "inlinehint": 4, "noalias": 9, "nobuiltin": 10},
     **{"nocapture": 11, "noduplicate": 12, "noinline": 14, "noreturn": 17, "nounwind": 18},

@@ -38,8 +38,13 @@ def references(text: str) -> list[str]:
 
 def symbols(text: str) -> list[str]:
     """The `@` keys among `references`. A pattern with one first character is far quicker."""
+    return list(dict.fromkeys(mentions(text)))
+
+
+def mentions(text: str) -> list[str]:
+    """The same keys, as often as each is written."""
     found = (_SYMBOL_OR_STRING if '"' in text else _SYMBOL).findall(text)
-    return [token for token in dict.fromkeys(found) if token[0] == "@"]
+    return [token for token in found if token[0] == "@"]
 
 
 def rename(text: str, names: Mapping[str, str]) -> str:

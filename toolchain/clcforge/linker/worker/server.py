@@ -7,11 +7,15 @@ import os
 import pickle
 import select
 import signal
+import sys
 from collections.abc import Sequence
 from typing import BinaryIO, NoReturn
 
 from clcforge.errors import Error
 from clcforge.linker.worker import crash_report
+
+_DEEPEST_NESTING = 500  # which always links
+_FRAMES_FOR_A_LEVEL = 16
 
 
 def serve(requests: int, replies: int) -> NoReturn:
@@ -19,6 +23,7 @@ def serve(requests: int, replies: int) -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller decides what an interrupt ends
     _thread.start_new_thread(_end_with_the_caller, (requests,))
     crash_report.enabled = True
+    sys.setrecursionlimit(_DEEPEST_NESTING * _FRAMES_FOR_A_LEVEL)
     # A link makes many objects and few cycles, so collecting as it goes only costs time.
     gc.disable()
     importlib.import_module("clcforge.linker.link")  # while the caller prepares its request
@@ -70,6 +75,8 @@ def _answer(name: str, argument: object) -> tuple[bool, object]:
         return False, failure
     except MemoryError:
         return False, Error("the linker ran out of memory")
+    except RecursionError:
+        return False, Error(f"a type or a constant is nested more than {_DEEPEST_NESTING} deep")
     except Exception as failure:
         if os.environ.get("CLCFORGE_DEBUG"):
             raise

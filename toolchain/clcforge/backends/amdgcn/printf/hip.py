@@ -10,14 +10,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clcforge.backends.amdgcn.printf import protocols
-from clcforge.backends.amdgcn.printf.pieces import Piece, protected
+from clcforge.backends.amdgcn.printf.pieces import Conversion, Piece, protected
 from clcforge.backends.amdgcn.printf.writer import FAILED, WORD, Writer, i32
 from clcforge.ir import types, values
+from clcforge.ir.builder import Builder
 from clcforge.ir.values import Value
 
 _UNIT = 8
 _WORDS_IN_A_PACKET = 7
-_HAS_HASH, _SIZE_SHIFT = 2, 2  # in a record's first word, whose lowest bit chooses the stream
+_HAS_HASH, _SIZE_SHIFT = 2, 2  # in a record's first word
 _PADDING = "%*.0d"  # of 0, which then has no digits
 _ZERO = values.zero(types.I64)
 
@@ -27,7 +28,7 @@ class _String(NamedTuple):
     length: Value
 
 
-def write_record(writer: Writer, pieces: Sequence[Piece], to_standard_error: bool) -> Value:
+def write_record(writer: Writer, pieces: Sequence[Piece]) -> Value:
     """In the buffer: the size and flags, the hash of a format in the metadata, the arguments."""
     format_, arguments = _format_and_arguments(writer, pieces)
     hash_ = int.from_bytes(hashlib.sha256(format_.encode()).digest()[:_UNIT], "little")
@@ -39,7 +40,7 @@ def write_record(writer: Writer, pieces: Sequence[Piece], to_standard_error: boo
     place = writer.reserve(size)
     builder = writer.builder
     shifted = builder.binary("shl", size, _SIZE_SHIFT)
-    control = builder.binary("or", shifted, _HAS_HASH | to_standard_error)
+    control = builder.binary("or", shifted, _HAS_HASH)
     for each in (control, values.integer(types.I64, hash_), *arguments):
         if isinstance(each, _String):
             writer.put_string(*each, place)
@@ -50,7 +51,7 @@ def write_record(writer: Writer, pieces: Sequence[Piece], to_standard_error: boo
     return i32(0)
 
 
-def write_message(writer: Writer, pieces: Sequence[Piece], to_standard_error: bool) -> Value:
+def write_message(writer: Writer, pieces: Sequence[Piece]) -> Value:
     """By hostcalls: the stream, the format, the arguments."""
     format_, arguments = _format_and_arguments(writer, pieces)
     builder, text = writer.builder, format_.encode()
@@ -70,10 +71,7 @@ def write_message(writer: Writer, pieces: Sequence[Piece], to_standard_error: bo
         for start in range(0, len(words), _WORDS_IN_A_PACKET):
             part = words[start : start + _WORDS_IN_A_PACKET]
             steps.append(_packet(i32(len(part)), part))
-    if to_standard_error:
-        reply = writer.call_library(protocols.BEGIN_ERROR)
-    else:
-        reply = writer.call_library(protocols.BEGIN, values.integer(types.I64, 0))
+    reply = writer.call_library(protocols.BEGIN, values.integer(types.I64, 0))
     for count, (callee, given) in enumerate(steps, 1):
         reply = writer.call_library(callee, reply, *given, i32(count == len(steps)))
     printed = builder.cast("trunc", reply, types.I32)
@@ -93,17 +91,28 @@ def _format_and_arguments(
             format_ += piece
         elif piece.letter != "s":
             format_ += piece.spelled("ll")
+            arguments += [writer.builder.cast("sext", each, types.I64) for each in piece.starred]
             opcode = "bitcast" if piece.value.type.float_bits else "zext"
             arguments.append(writer.builder.cast(opcode, piece.value, types.I64))
         else:
             string = _String(*writer.measured(piece))
-            parts: list[tuple[str, list[Value | _String]]] = [("%s", [string])]
-            if piece.width:
-                operands = [i32(piece.width), string.length]
-                spare = writer.builder.call(types.I32, "llvm.usub.sat.i32", operands)
-                padding = writer.builder.cast("zext", spare, types.I64)
-                parts.insert("-" in piece.flags, (_PADDING, [padding, _ZERO]))
-            for spelling, taken in parts:
-                format_ += spelling
-                arguments += taken
+            before, after = _paddings(writer.builder, piece, string.length)
+            format_ += f"{_PADDING * bool(before)}%s{_PADDING * bool(after)}"
+            arguments += [*before, string, *after]
     return format_, arguments
+
+
+def _paddings(builder: Builder, string: Conversion, length: Value) -> list[list[Value]]:
+    """The arguments of the padding before a string, and of that after it."""
+    widths: list[Value | None] = [None, None]
+    if given := string.given_width:
+        negated = builder.binary("sub", i32(0), given)
+        widths = [builder.call(types.I32, "llvm.smax.i32", [e, i32(0)]) for e in (given, negated)]
+        if "-" in string.flags:
+            widths = [None, builder.call(types.I32, "llvm.smax.i32", [given, negated])]
+    elif string.width:
+        widths["-" in string.flags] = i32(string.width)
+    spare = (
+        each and builder.call(types.I32, "llvm.usub.sat.i32", [each, length]) for each in widths
+    )
+    return [[builder.cast("zext", each, types.I64), _ZERO] if each else [] for each in spare]

@@ -8,12 +8,11 @@ from clcforge.backends.amdgcn.printf.writer import FAILED, Tables, Writer, i32
 from clcforge.errors import Error
 from clcforge.ir import llvm, rewriting, types, values
 from clcforge.ir.builder import Builder
-from clcforge.ir.function import Function, Variable
+from clcforge.ir.function import Function
 from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.values import Constant, Value
 from clcforge.mangling import shown
-from clcforge.targets import AMDGCN
 
 _WRITE = {
     protocols.OPENCL: opencl.write,
@@ -22,6 +21,7 @@ _WRITE = {
 }
 _INHERITED = ("target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32")
 _DEEPEST_WRAPPER = 8
+_MOST_INLINED = 16  # calls: the time to compile one function grows faster than its length
 
 
 def run(
@@ -35,10 +35,15 @@ def run(
     if is_called:
         module = _with_formats_in_sight(session, machine, module)
     tables = Tables(module)
+    count = sum(each.mentions.count(PRINTF) for each in module.users_of([PRINTF]))
 
     def lowered(call: Instruction, builder: Builder) -> Value:
         assert isinstance(call, Call)
-        return _call_printer(tables, protocol, call, builder)
+        made = _call_printer(tables, protocol, call, builder)
+        if count > _MOST_INLINED:
+            attributes = module[made.callee_name].attributes.with_flags("noinline")
+            module.set_attributes(made.callee_name, attributes)
+        return made
 
     if is_called and PRINTF in module:  # its only callers may have been unused
         for function in module.edit(module.users_of([PRINTF])):
@@ -49,7 +54,7 @@ def run(
     if protocol != protocols.HIP:
         for each in module.functions():
             if each.name.startswith(protocols.REPORT):
-                _report_in_the_buffer(tables, protocol, each.parse_function(with_body=False))
+                _leave_out_report(module, each.parse_function(with_body=False))
     tables.save()
     for name in (name for name in protocols.LIBRARY_FUNCTIONS[protocol] if name in library):
         if module.users_of([name]):
@@ -86,7 +91,7 @@ def _formats(module: Module, call: Call) -> Mapping[Constant, bytes]:
     return constants.choices(module, call.arguments[0]) if call.arguments else {}
 
 
-def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -> Value:
+def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -> Call:
     module, caller = tables.module, at_call.function
     printer = Function(
         module.fresh_name("printf.call"),
@@ -97,7 +102,7 @@ def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -
     )
     format_, *parameters = printer.arguments
     arguments = [
-        pieces.Argument(parameter, constants.text_at(module, given))
+        pieces.Argument(parameter, constants.text_at(module, given), values.uniform_integer(given))
         for parameter, given in zip(parameters, call.arguments[1:], strict=True)
     ]
     formats, rest = _formats(module, call), printer.add_block()
@@ -110,7 +115,7 @@ def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -
         writer = Writer(tables, printer, block)
         found, is_valid = pieces.parse(text, arguments, writer.builder)
         try:
-            result = _WRITE[protocol](writer, found, False) if found else i32(0)
+            result = _WRITE[protocol](writer, found) if found else i32(0)
         except Error as failure:
             raise Error(f"cannot compile printf in {shown(caller.name)}: {failure}") from None
         writer.builder.return_(result if is_valid else FAILED)
@@ -118,44 +123,11 @@ def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -
     return at_call.call(types.I32, printer.name, call.arguments)
 
 
-def _report_in_the_buffer(tables: Tables, protocol: str, declared: Function) -> None:
-    """In the place of the library's report of a failed assertion, which is a hostcall.
+def _leave_out_report(module: Module, report: Function) -> None:
+    """That of a failed assertion is a hostcall, which a runtime with a buffer may not serve.
 
-    The runtime reads its buffer only after a normal end. So the wave ends here, and goes on to
-    the caller's trap only if no report has ever found room.
+    Such a runtime never reads its buffer after a trap. It is the trap that fails the launch.
     """
-    from clcforge.interfaces.libdevice.c_library import FAILED_ASSERTION
-
-    module, parameters = tables.module, [each.type for each in declared.arguments]
-    attributes = declared.attributes.only(*_INHERITED).with_flags("convergent", "nounwind", "cold")
-    printer, report = (
-        Function(name, result, parameters, linkage="internal", attributes=attributes)
-        for name, result in (
-            (module.fresh_name("printf.call"), types.I32),
-            (declared.name, types.VOID),
-        )
-    )
-    writer = Writer(tables, printer, printer.add_block())
-    arguments = [pieces.Argument(each, None) for each in printer.arguments]
-    found, _ = pieces.parse(FAILED_ASSERTION.encode(), arguments, writer.builder)
-    result = _WRITE[protocol](writer, found, True)
-    writer.builder.return_(result)
-    module.add(printer)
-
-    has_reported = Variable(module.fresh_name("assert.reported"), types.I32, values.zero(types.I32))
-    has_reported.linkage, has_reported.space = "internal", AMDGCN.spaces.global_
-    module.add(has_reported)
-    report.convention, builder = declared.convention, Builder.at_start(report)
-    is_written = builder.compare("eq", builder.call(types.I32, printer.name, report.arguments), 0)
-    written = builder.cast("zext", is_written, types.I32)
-    before = builder.add(
-        Instruction("atomicrmw", types.I32, [has_reported.address, written], ("or",))
-    )
-    before.orderings, before.scope = ("monotonic",), "agent"
-    end, back = report.add_block(), report.add_block()
-    builder.branch(builder.compare("ne", builder.binary("or", before, written), 0), end, back)
-    ending = Builder(report, end)
-    ending.call(types.VOID, "llvm.amdgcn.endpgm")
-    ending.unreachable()
-    Builder(report, back).return_()
+    report.linkage = "internal"
+    Builder.at_start(report).return_()
     module.add(report)

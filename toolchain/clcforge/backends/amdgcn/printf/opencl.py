@@ -40,8 +40,13 @@ class _Field(NamedTuple):
     takes_second: Value | None = None  # if it has two spellings
 
 
-def write(writer: Writer, pieces: Sequence[Piece], to_standard_error: bool) -> Value:
-    """The runtime has only standard output."""
+def write(writer: Writer, pieces: Sequence[Piece]) -> Value:
+    if any(isinstance(each, Conversion) and each.starred for each in pieces):
+        raise Error(
+            "a `*` stands for a width or a precision that is not a constant\n"
+            "  ROCm's OpenCL runtime has no `*`: write the number, or load the kernel with HIP"
+            " and give --printf hip"
+        )
     fields = _fields(writer, pieces)
     builder = writer.builder
     arguments = [each.argument for each in fields if each.argument is not None]

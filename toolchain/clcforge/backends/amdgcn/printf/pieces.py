@@ -3,6 +3,7 @@
 A vector becomes its lanes, a number gets 32 or 64 bits, and a constant string becomes text.
 """
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from clcforge.ir.values import Value
 
 # The conversions that templates/memory/printf_format.j2 takes on other targets.
 _CONVERSION = re.compile(
-    rb"%(?:%|(?P<flags>[-+ #0]*)(?P<width>\d{0,7})(?:\.(?P<precision>\d{0,7}))?"
+    rb"%(?:%|(?P<flags>[-+ #0]*)(?P<width>\*|\d{0,7})(?:\.(?P<precision>\*|\d{0,7}))?"
     rb"(?:v(?P<lanes>[2348]|16))?(?P<length>hh|hl|ll|[hlzjt]|)(?P<letter>[diouxXaAeEfFgGcsp]))?"
 )
 _INTEGER_BITS = {b"hh": 8, b"h": 16, b"hl": 32, b"": 32}
@@ -28,17 +29,27 @@ class Conversion(NamedTuple):
     flags: str = ""
     width: int = 0
     precision: int | None = None
+    # What only the launch knows, as an `i32`, in place of the two above.
+    given_width: Value | None = None
+    given_precision: Value | None = None
+
+    @property
+    def starred(self) -> list[Value]:
+        return [each for each in (self.given_width, self.given_precision) if each is not None]
 
     def spelled(self, long: str) -> str:
         """`long` is the length that says 64 bits."""
         precision = "" if self.precision is None else f".{self.precision}"
+        precision = ".*" if self.given_precision else precision
+        width = "*" if self.given_width else self.width or ""
         is_long = self.letter in INTEGER_LETTERS and self.value.type == types.I64
-        return f"%{self.flags}{self.width or ''}{precision}{long * is_long}{self.letter}"
+        return f"%{self.flags}{width}{precision}{long * is_long}{self.letter}"
 
 
 class Argument(NamedTuple):
     value: Value
     text: bytes | None  # if it points to a constant string
+    number: int | None  # if it is a constant integer
 
 
 Piece = bytes | Conversion
@@ -56,22 +67,38 @@ def parse(
         if found[0] == b"%%":
             pieces.append(b"%")
             continue
-        argument = next(remaining, None) if found["letter"] else None
-        converted = _converted(found, argument, builder) if argument else []
+        taken = list(itertools.islice(remaining, found[0].count(b"*") + 1))
+        is_whole = found["letter"] and len(taken) > found[0].count(b"*")
+        converted = _converted(found, taken, builder) if is_whole else []
         if not converted:
             return _joined(pieces), False
         pieces += converted
     return _joined([*pieces, format_[position:]]), True
 
 
-def _converted(found: re.Match[bytes], argument: Argument, builder: Builder) -> list[Piece]:
-    """Nothing, if the argument does not suit the conversion."""
-    letter, type_, lanes = found["letter"].decode(), argument.value.type, int(found["lanes"] or 0)
-    precision = None if found["precision"] is None else int(found["precision"] or 0)
-    width = int(found["width"] or 0)
-    whole = Conversion(
-        letter, argument.value, "".join(dict.fromkeys(found["flags"].decode())), width, precision
+def _settings(found: re.Match[bytes], starred: Sequence[Argument], value: Value) -> Conversion:
+    flags, remaining = found["flags"].decode(), iter(starred)
+    width, precision = (
+        next(remaining) if text == b"*" else Argument(value, None, int(text or 0))
+        for text in (found["width"], b"-1" if found["precision"] is None else found["precision"])
     )
+    flags += "-" * ((width.number or 0) < 0)
+    return Conversion(
+        *(found["letter"].decode(), value, "".join(dict.fromkeys(flags))),
+        width=abs(width.number or 0),
+        precision=None if precision.number is None or precision.number < 0 else precision.number,
+        given_width=width.value if width.number is None else None,
+        given_precision=precision.value if precision.number is None else None,
+    )
+
+
+def _converted(found: re.Match[bytes], taken: Sequence[Argument], builder: Builder) -> list[Piece]:
+    """Nothing, if the arguments do not suit the conversion."""
+    *starred, argument = taken
+    if any(each.value.type != types.I32 for each in starred):
+        return []
+    whole = _settings(found, starred, argument.value)
+    letter, type_, lanes = whole.letter, argument.value.type, int(found["lanes"] or 0)
     is_pointer = isinstance(type_, types.Pointer)
     if letter in REAL_LETTERS:
         suits = type_.float_bits in (16, 32, 64)
@@ -79,9 +106,9 @@ def _converted(found: re.Match[bytes], argument: Argument, builder: Builder) -> 
         suits = is_pointer or (letter != "s" and type_.integer_bits > 0)
     if not suits or type_.lanes != lanes or (lanes and letter in "csp"):
         return []
-    if letter == "s" and argument.text is not None:
-        text = argument.text[:precision]
-        return [text.ljust(width) if "-" in whole.flags else text.rjust(width)]
+    if letter == "s" and argument.text is not None and not whole.starred:
+        text = argument.text[: whole.precision]
+        return [text.ljust(whole.width) if "-" in whole.flags else text.rjust(whole.width)]
     bits = 64 if letter == "p" else 32 if letter == "c" else _INTEGER_BITS.get(found["length"], 64)
     pieces: list[Piece] = []
     for lane in builder.lanes(argument.value):

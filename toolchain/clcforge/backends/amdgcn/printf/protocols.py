@@ -16,10 +16,9 @@ HEX_FLOAT = "__printf_hex_float"
 BEGIN, APPEND_WORDS, APPEND_STRING = (
     f"__ockl_printf_{name}" for name in ("begin", "append_args", "append_string_n")
 )
-BEGIN_ERROR = "__ockl_fprintf_stderr_begin"
 LIBRARY_FUNCTIONS = {
     OPENCL: (RESERVE, HEX_FLOAT),
-    HIP: (BEGIN, BEGIN_ERROR, APPEND_WORDS, APPEND_STRING),
+    HIP: (BEGIN, APPEND_WORDS, APPEND_STRING),
     HIP_BUFFERED: (RESERVE,),
 }
 

@@ -87,7 +87,7 @@ class Writer:
         self.builder.jump(loop)
         self._enter(loop)
         length = self.builder.phi([(i32(0), before)])
-        limit = 2**29 if string.precision is None else string.precision
+        limit = string.given_precision or (2**29 if string.precision is None else string.precision)
         self.builder.branch(self.builder.compare("ult", length, limit), read, done)
         self._enter(read)
         byte = self.builder.load(types.I8, self.builder.byte_at(text, length))

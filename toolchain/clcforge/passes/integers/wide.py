@@ -11,6 +11,7 @@ from clcforge.ir.instructions import Call, Instruction, intrinsic_name
 from clcforge.ir.module import Module
 from clcforge.ir.types import Float, Type
 from clcforge.ir.values import Value
+from clcforge.passes.integers.intrinsics import funnel_shift
 
 _WORD = 64
 _DIVISIONS = ("udiv", "sdiv", "urem", "srem")
@@ -20,6 +21,8 @@ _OPERATIONS = (*_DIVISIONS, *_TO_FLOATING, *_TO_INTEGER)
 
 
 def run(module: Module) -> None:
+    shifts = ("llvm.fshl", "llvm.fshr")
+    rewriting.replace_intrinsics(module, shifts, "wide", funnel_shift, _needs_division)
     candidates = (
         each
         for each in module.functions()
@@ -33,6 +36,11 @@ def run(module: Module) -> None:
     for each in module.intrinsics():
         if intrinsic_name(each.name) in _TO_INTEGER and not module.users_of([each.name]):
             module.remove(each.name)
+
+
+def _needs_division(shift: types.Signature) -> bool:
+    """A funnel shift takes its amount modulo the width."""
+    return shift.result.integer_bits > _WORD and shift.result.integer_bits.bit_count() > 1
 
 
 def _operation(found: Instruction) -> str:
