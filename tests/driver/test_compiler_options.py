@@ -9,7 +9,7 @@ import clcforge
 from clcforge import targets
 from clcforge.driver import commands
 from support.linking import calling, files, ir, linked, refusal
-from support.tools import need, run
+from support.tools import need, ptxas, run
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -215,3 +215,55 @@ def test_no_option_is_ignored_in_silence(cc, words, said):
 
 def test_info_refuses_the_options_of_a_link(capfd):
     assert commands.main(["info", "sin", "-O2"]) == 2 and "and not -O2" in capfd.readouterr().err
+
+
+PORTABLE = """
+#if defined(cl_khr_fp16) || defined(cl_khr_fp64) || defined(__opencl_c_fp64)
+#error still on
+#endif
+kernel void k(global float *p) { *p = sin(*p * 0.1) + vload_half(1, (global half *)p); }"""
+
+
+@pytest.mark.parametrize("version", ["CL1.2", "CL3.0"])
+@pytest.mark.parametrize("before", [[], ["-Xclang"]])
+@pytest.mark.parametrize("listed", ["-cl_khr_fp16,-cl_khr_fp64,-__opencl_c_fp64", "-all"])
+def test_a_kernel_builds_for_a_device_without_half_or_double(listed, before, version):
+    options = [*before, f"-cl-ext={listed}", f"-cl-std={version}"]
+    text = clcforge.compile(PORTABLE, "spirv64", options=options, emit="asm").decode()
+    assert "OpExtInst" in text and not re.search(r"OpCapability Float(16|64)\b", text)
+    with pytest.raises(clcforge.Error, match="still on"):
+        clcforge.compile(PORTABLE, "spirv64", options=options[-1:])
+
+
+@pytest.mark.parametrize("target", targets.TARGETS)
+@pytest.mark.parametrize("name", ['a"b', 'a\\"b', "a\\"])
+def test_debug_information_takes_any_path(target, name, tmp_path):
+    (source := tmp_path / name / f"{name}.cl").parent.mkdir()
+    source.write_text(KERNEL)
+    code = clcforge.link([source], target, options=["-g", "-DN=3"])
+    assert (ptxas(code, tmp_path).read_bytes() if target == "nvptx64" else code).count(b".cl")
+
+
+def nested(depth):
+    types = "".join(f"typedef struct {{ S{n} a; int b; }} S{n + 1};" for n in range(depth))
+    kernel = f"kernel void k(global S{depth} *p) {{ p[get_global_id(0)].b = p[1].a.b; }}"
+    return f"typedef int S0; {types} {kernel}"
+
+
+@pytest.mark.parametrize("target", targets.TARGETS)
+def test_types_may_nest_500_deep(target):
+    assert "k" in clcforge.compile(nested(500), target).kernels
+
+
+def test_deeper_nesting_is_refused_with_the_limit():
+    body = f"@v = addrspace(1) global {'[1 x ' * 9000}i32{']' * 9000} zeroinitializer"
+    assert "nested more than 500 deep" in str(refusal(ir(body, "spirv64"), target="spirv64"))
+
+
+@pytest.mark.parametrize("target", targets.TARGETS)
+def test_a_parameters_type_reads_as_in_the_source(target):
+    source = """typedef uchar4 Pixel;
+      kernel void k(global const float4 *a, global uint *b, local Pixel *c, ulong2 d) {}"""
+    parameters = clcforge.compile(source, target).kernels["k"].parameters
+    assert [each.type for each in parameters] == ["float4*", "uint*", "Pixel*", "ulong2"]
+    assert parameters[2].base_type == "uchar4*"

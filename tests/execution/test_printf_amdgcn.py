@@ -78,7 +78,7 @@ def test_an_invalid_conversion_stops_the_call_and_fails(protocol):
         '"g%f", 1',
         '"h%v2d", 1',
         '"i%s", 1.0',
-        '"j%*d", 1, 2',
+        '"j%*d", 1.0, 2',
     ]
     calls = "".join(f'printf("%d\\n", printf({arguments}));' for arguments in cases)
     texts = printed(on_gpu(f"int *out = &item; {calls}", protocol))
@@ -341,12 +341,53 @@ def test_a_failed_assert_prints_its_message_and_traps(protocol, tmp_path):
     assert printed_before_trap(launch, runtime="opencl") == []  # which serves no hostcalls
 
 
-@pytest.mark.parametrize(("protocol", "stream"), [("hip-buffered", 1), ("opencl", 0)])
-def test_a_failed_assert_ends_its_wave_so_that_the_buffer_is_read(protocol, stream, tmp_path):
-    launch, ended = asserting(protocol, tmp_path), np.zeros(64, np.int32)
-    # With no room for any message, it must not pass unseen.
-    assert printed_before_trap(launch, printf_bytes=16) == []
-    assert sorted(launch(16, 4, ended)) == sorted((stream, each) for each in MESSAGES)
-    assert ended[[0, 5, 8, 13]].tolist() == [1, 0, 1, 0]
-    # A trap would lose the messages that have filled the buffer.
-    assert 0 < len(launch(64, 4, ended, printf_bytes=400)) < 8
+@pytest.mark.parametrize("protocol", ["hip-buffered", "opencl"])
+def test_a_failed_assert_fails_the_launch_though_no_buffer_is_then_read(protocol, tmp_path):
+    launch, ended = asserting(protocol, tmp_path), np.zeros(4, np.int32)
+    assert printed_before_trap(launch) == []
+    assert launch(4, 4, ended) == [] and ended.all()
+
+
+STARRED = r"""int n = item - 4; constant char *s = item & 1 ? "abcdef" : "x";
+  printf("%*d|%-*.*f|%*s|%-*.*s|%.*s|%*.*s|\n",
+         n, 7, n, n, 1.25, n, s, n, 2, s, n, s, n, n, "abc");"""
+
+
+@pytest.mark.parametrize("protocol", ["hip", "hip-buffered"])
+def test_a_width_and_a_precision_that_only_the_launch_knows(protocol):
+    def text(item):
+        n, s = (item - 4) % 2**64, b"abcdef" if item & 1 else b"x"
+        arguments = (n, 7, n, n, 1.25, n, s, n, 2, s, n, s, n, n, b"abc")
+        return c_format(b"%*d|%-*.*f|%*s|%-*.*s|%.*s|%*.*s|\n", *arguments)
+
+    assert sorted(printed(on_gpu(STARRED, protocol), 12)) == sorted(map(text, range(12)))
+
+
+def test_opencls_runtime_has_no_such_width():
+    with pytest.raises(clcforge.Error, match=r"(?s)printf in .*not a constant.*--printf hip"):
+        on_gpu(STARRED, "opencl")
+
+
+@each_protocol
+def test_a_kernel_with_many_calls(protocol):
+    calls = "".join(f'printf("{n}: %d\\n", item + {n});' for n in range(70))
+    assert printed(on_gpu(calls, protocol)) == [b"%d: %d\n" % (n, n) for n in range(70)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "lost"),
+    [
+        ('"%s\\n", n ? "yes" : "no"', "a string that is not a constant"),
+        ('"%f\\n", 123456789.125', "the last digits of a constant"),
+        ('"%.2f %s %d\\n", 0.1, "yes", n', None),
+    ],
+)
+def test_a_call_that_clang_has_lowered_is_refused_if_it_was_damaged(arguments, lost):
+    command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-xcl"]
+    source = f"kernel void k(int n) {{ printf({arguments}); }}".encode()
+    lowered = run(*command, "-S", "-emit-llvm", "-", "-o", "-", input=source).encode()
+    if lost:
+        assert f"has lost {lost}" in str(refusal(lowered))
+    else:
+        launch = simulator.load(clcforge.link([lowered]))["k"]
+        assert launch(1, 1, np.int32(5), runtime="opencl") == [(0, b"0.10 yes 5\n")]

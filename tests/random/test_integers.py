@@ -51,7 +51,7 @@ def natively(kernel, given, folder):
 
 
 @pytest.mark.parametrize("way", ["native", *everywhere.WAYS])
-@pytest.mark.parametrize("seed", everywhere.seeds(in_ci=3))
+@pytest.mark.parametrize("seed", everywhere.seeds(in_ci=3, further=(9, 10, 23, 36, 64, 87)))
 def test_the_values_are_right(seed, way, tmp_path):
     kernel = random_ir.Kernel(seed)
     given, out = np.array(kernel.given, np.uint64), np.zeros((ITEMS, STEPS), np.uint64)

@@ -61,6 +61,32 @@ CASES = {
         """local int first; local int *list[9] = {0}; list[o[0]] = &first;
           right = list[0] && !list[o[1]] && list[o[1]] != &first;""",
     ),
+    "cleared private pointers": (
+        "",
+        "typedef struct Tree { long values[8]; private struct Tree *next[2]; } Tree;",
+        """Tree root = {0}, leaf = {0}; root.next[o[0]] = &leaf; leaf.values[1] = 5;
+          right = !root.next[o[1]] && root.next[0]->values[o[1]] == 5 && !leaf.next[o[0]];""",
+    ),
+    "arrays that an initialiser leaves out": (
+        "",
+        """typedef struct { int n; local int *p[2]; } Small;
+          typedef struct { long n[8]; Small rest[3]; } Large;
+          global Small unset, partly[2] = {{1}}; local int *global plain[3];
+          KEPT Large made(int n) { return (Large){n}; }
+          KEPT void refill(Small *s, int n) { *s = (Small){n}; }""",
+        """int i = o[1]; Small fixed = {1}, given = {i}, many[5] = {{i}}, later; refill(&later, i);
+          local int *rows[3][3] = {0}; Large large = made(i);
+          right = !unset.p[i] && !partly[i].p[i] && !partly[0].p[i] && !plain[i] && !fixed.p[i]
+            && !given.p[i] && !many[i].p[i] && !later.p[i] && !rows[i][i] && !large.rest[i].p[i]
+            && large.n[0] + given.n + many[0].n + later.n + partly[0].n == 5 && !large.n[i];""",
+    ),
+    "through an integer": (
+        "",
+        "",
+        """local int first; volatile ulong kept[2]; first = 5;
+          for (int n = 0; n < 2; n++) kept[n] = (ulong)(o[n] ? &first : 0);
+          right = !(local int *)kept[0] && *(local int *)kept[1] == 5;""",
+    ),
     "a variable that starts null": (
         "",
         "global struct { local int *p; int n; } s[] = {{0, 1}, {0, 2}}; local int *global alone;",

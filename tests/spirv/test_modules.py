@@ -237,3 +237,20 @@ def test_the_grammar_is_khronoss():
         shared = table.keys() & theirs[kind].keys()  # the installed one may be older
         assert len(shared) > 0.9 * len(table)
         assert [n for n in shared if table[n]["number"] != theirs[kind][n]["number"]] == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "memories"),
+    [("CLK_IMAGE_MEM_FENCE", 0x800), ("CLK_IMAGE_MEM_FENCE | CLK_LOCAL_MEM_FENCE", 0x900)],
+)
+def test_a_barrier_orders_images_too(flags, memories):
+    code = compiled(f"kernel void k() {{ work_group_barrier({flags}); }}", "-cl-std=CL3.0")
+    assert f"OpControlBarrier %uint_2 %uint_2 %uint_{memories | 0x10}" in pocl.disassembled(code)
+
+
+@pytest.mark.parametrize(("minor", "shuffles"), [(3, True), (5, False), (6, False)])
+def test_a_broadcast_takes_any_lane_from_version_1_5(minor, shuffles):
+    source = "kernel void k(global int *p) { *p = sub_group_non_uniform_broadcast(*p, p[1]); }"
+    code = compiled(source, "-cl-std=CL3.0", target=f"spirv64v1.{minor}")
+    pocl.validate(code)
+    assert ("GroupNonUniformShuffle" in capabilities(code)) == shuffles

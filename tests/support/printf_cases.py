@@ -24,6 +24,9 @@ CASES = [
     (f'"%d %v16ld %v16hhu %v16hd", 1, (long16)({SIXTEEN}),'
      f' (uchar16)({SIXTEEN}), (short16)({SIXTEEN})',
      f"1 {SIXTEEN} {SIXTEEN} {SIXTEEN}"),
+    (r'"[%*d|%-*d|%*d|%.*f|%.*f]", 4, 1, 3, 2, -3, 3, 2, 1.5, -1, 1.5',
+     "[   1|2  |3  |1.50|1.500000]"),
+    (r'"[%*.*s|%0*ld|%*v2hld]", 5, 2, "abc", 4, 7L, 2, (int2)(1, 2)', "[   ab|0007| 1, 2]"),
     (f'"{"long %% " * 150}%d", 7', "long % " * 150 + "7"),
 ]  # fmt: skip
 INVALID = ['"a%n", out', '"b%v5d", 1', '"c%v2s", "x"', '"d%"', f'"e%{"0" * 40}d", 1']

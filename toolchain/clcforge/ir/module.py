@@ -171,6 +171,10 @@ class Module(Entities):
         """As a symbol's, but also in named types."""
         return any(map(UNUSUAL_INTEGER.search, self.entities.values()))
 
+    def has_arrays_of_pointers(self, spaces: Iterable[int]) -> bool:
+        endings = [f" x {types.Pointer(space)}]" for space in spaces]
+        return any(each in text for text in self.entities.values() for each in endings)
+
     def is_named_in_assembly(self, name: str) -> bool:
         word = re.compile(rf"(?<![\w.$]){re.escape(name)}(?![\w.$])")
         lines = (tokens.unquote(line.removeprefix("module asm ")) for line in self.assembly)

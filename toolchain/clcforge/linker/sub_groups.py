@@ -17,11 +17,11 @@ def settle(inputs: Sequence[InputModule], backend: Backend) -> None:
     asking = {}
     for each in inputs:
         for kernel in each.module.functions():
-            if size := required_sub_group_size(each.module, kernel):
+            if kernel.is_kernel and (size := required_sub_group_size(each.module, kernel)):
                 asking[size] = f"kernel {shown(kernel.name)} requires sub-groups of {size}"
     if problems := [text for size, text in asking.items() if offered and size not in offered]:
-        name, listed = cpu if target.cpus else target.name, ", ".join(map(str, offered))
-        raise Error(*(f"{each}, but those of {name} have {listed}" for each in problems))
+        listed = ", ".join(map(str, offered))
+        raise Error(*(f"{each}, but those of {cpu} have {listed}" for each in problems))
     if not (asking and target.sub_group_feature and len(offered) > 1):
         return
     if len(asking) > 1:

@@ -24,7 +24,7 @@ def run(module: Module, target: Target) -> None:
 
     def mended(operand: Value) -> Value:
         if operand.type in narrow and operand == values.zero(operand.type):
-            return _null(operand.type)
+            return null(operand.type)
         return operand.mapped(with_mark) if isinstance(operand, Constant) else operand
 
     def with_mark(constant: Constant) -> Constant:
@@ -60,7 +60,7 @@ def _forget_nonnull(function: Function) -> None:
             each.argument_attributes = tuple(a.without("nonnull") for a in each.argument_attributes)
 
 
-def _null(type_: Type) -> Constant:
+def null(type_: Type) -> Constant:
     return values.Expression("addrspacecast", type_, [values.zero(types.POINTER)])
 
 
@@ -90,7 +90,7 @@ def _halves(builder: Builder, pointer: Value) -> tuple[Value, Value]:
     """The low one stays a pointer, so that the optimiser still sees what it points into."""
     if _is_object(pointer):
         return pointer, values.integer(I32, 1)
-    exists = builder.compare("ne", pointer, _null(pointer.type))
+    exists = builder.compare("ne", pointer, null(pointer.type))
     low = builder.select(exists, pointer, values.zero(pointer.type))
     return low, builder.cast("zext", exists, I32)
 
@@ -108,7 +108,7 @@ def _load(load: Instruction, builder: Builder) -> Value:
     low = builder.load(load.type, place, alignment)
     high = builder.load(I32, builder.byte_at(place, _HALF_BYTES), alignment)
     low.flags = high.flags = load.flags
-    return builder.select(builder.compare("ne", high, 0), low, _null(load.type))
+    return builder.select(builder.compare("ne", high, 0), low, null(load.type))
 
 
 def _to_integer(cast: Instruction, builder: Builder) -> Value:
@@ -121,7 +121,7 @@ def _to_integer(cast: Instruction, builder: Builder) -> Value:
 def _from_integer(cast: Instruction, builder: Builder) -> Value:
     (number,) = cast.operands
     address = builder.cast("inttoptr", number, cast.type)
-    return builder.select(builder.compare("ne", number, 0), address, _null(cast.type))
+    return builder.select(builder.compare("ne", number, 0), address, null(cast.type))
 
 
 _EXPANSIONS = {"load": _load, "store": _store, "ptrtoint": _to_integer, "inttoptr": _from_integer}

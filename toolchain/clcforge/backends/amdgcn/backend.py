@@ -33,6 +33,11 @@ class AmdgcnBackend(Backend):
     def adapt_input(self, module: Module, defined: Collection[str]) -> None:
         self._printing.add_input(module, defined)
         generic_pointers.rename_older(module)
+        narrow = (self.target.spaces.local, self.target.spaces.private)
+        if self.target.accepts(module.triple) and module.has_arrays_of_pointers(narrow):
+            from clcforge.backends.amdgcn import pointer_arrays  # which most links do not need
+
+            pointer_arrays.mend(module)
 
     def lacking_features(self, needed: tuple[str, ...]) -> Sequence[str]:
         return features.lacking(self.machine, needed)
