@@ -38,8 +38,15 @@ EXPORTS = {
     "imf": (IMF, []),
     "cmath": ([*libdevice.names("cmath"), "nan", "nanf"], []),
     "complex": (libdevice.names("complex"), []),
-    "crt": (CRT.split(), ["__devicelib_assert_fail"]),
+    "crt": (
+        CRT.split(),
+        ["__devicelib_assert_fail", "__cxa_pure_virtual", "__cxa_deleted_virtual"],
+    ),
 }
+# As the Itanium C++ ABI mangles `new` and `delete`. NVIDIA's driver has `malloc` and `free`.
+OPERATORS = [f"_Zn{kind}m{rest}" for kind in "wa" for rest in ("", "RKSt9nothrow_t")]
+OPERATORS += [f"_Zd{kind}Pv{size}" for kind in "la" for size in ("", "m")]
+HEAP = dict.fromkeys(("amdgcn", "host"), (*OPERATORS, "malloc", "free")) | {"nvptx64": OPERATORS}
 
 
 def exports(path):
@@ -56,7 +63,8 @@ def test_each_library_exports_its_names_and_the_older_ones(built, target):
     for library, (names, others) in EXPORTS.items():
         found = exports(folder / f"libdevice-{library}.bc")
         c_names = {name for name in found if not re.match(r"_Z\d+bf16_", name)}
-        assert c_names == {*names, *map(older_name, names), *others}
+        heap = HEAP.get(target, ()) if library == "crt" else ()
+        assert c_names == {*names, *map(older_name, names), *others, *heap}
     for bundle in ("libopencl", "libspirv"):
         assert exports(folder / "libdevice-bf16.bc") <= exports(folder / f"{bundle}.bc")
 

@@ -38,7 +38,7 @@ def ptx(body):
         ("add.rna.f32 %r1, %r0, %r0;", "unknown modifier 'rna'"),
         ("mov.u32 %r1, %pm0;", "unknown name '%pm0'"),
         ("bar.sync 1, 32;", "unknown barrier"),
-        ("call malloc, ();", "undefined function 'malloc'"),
+        ("call missing, ();", "undefined function 'missing'"),
         ("ld.u32 %r1, [a+2];", "not a multiple of 4"),
         ("ld.shared.u32 %r1, [a];", "out of bounds: .* of shared memory"),
         ("vote.sync.ballot.b32 %r1, 1, 0xff;", "not in its own mask"),
