@@ -66,8 +66,8 @@ def test_the_host_tells_local_bytes():
 def test_a_kernel_without_metadata_has_llvms_types():
     code = clcforge.link([ir("define amdgpu_kernel void @k(ptr %p, i16 %n) { ret void }")])
     assert [tuple(each) for each in code.kernels["k"].parameters] == [
-        ("#1", "ptr", "global", False, 8),
-        ("#2", "i16", "private", False, 2),
+        ("#1", "ptr", "global", False, 8, "ptr"),
+        ("#2", "i16", "private", False, 2, "i16"),
     ]
 
 

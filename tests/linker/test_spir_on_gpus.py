@@ -51,8 +51,9 @@ def test_it_calls_the_same_builtins_and_has_the_same_parameters(tmp_path, target
 
 def test_memory_keeps_the_layout_that_the_compiler_assumed(target):
     source = """typedef struct { local int *l; int *p; int last; } S;
-    long at(S *s) { return (char *)&s->last - (char *)s; }"""
-    assert "ret i64 16" in linked(unlinked(source, target="host"), target=target, opt=2)
+    int at(S *s) { return s->last; }"""
+    text = linked(unlinked(source, target="host"), target=target, opt=2)
+    assert re.findall(r"getelementptr .* i8, ptr .*, i\d+ (\d+)", text) == ["16"]
 
 
 def test_what_cannot_move_is_refused_by_name(target):

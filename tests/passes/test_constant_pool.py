@@ -65,6 +65,7 @@ def test_another_compiler_loads_the_table_or_folds_the_call(argument, has_table)
             __global__ void k(double *p) {{ *p = {name}({argument}); }}"""
 
     need("clang-22")
+    cuda = clcforge.path("cuda", llvm=22)  # LLVM 7 cannot ask whether a value is constant
     for text in (
         clang.hip(
             "clang-22",
@@ -72,6 +73,6 @@ def test_another_compiler_loads_the_table_or_folds_the_call(argument, has_table)
             clcforge.path("rocm", over="none") / BITCODE,
             "gfx942",
         ),
-        clang.cuda("clang-22", source("__nv_exp"), clcforge.path("cuda") / LIBDEVICE, "sm_90"),
+        clang.cuda("clang-22", source("__nv_exp"), cuda / LIBDEVICE, "sm_90"),
     ):
         assert (TABLE in text) == has_table

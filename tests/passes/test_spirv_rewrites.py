@@ -27,7 +27,8 @@ def check(type_, bodies, rows):
         lines.append(f"store i64 %r{number}, ptr %at{number}")
     text = "\n".join([*lines, "ret void", "}"])
     rewritten = transformed(text, backend.legalise)
-    assert "@llvm." not in rewritten.partition("}")[0] and "x i1> %t" not in "".join(
+    body = rewritten.partition("}")[0].replace("@llvm.ctpop.i64", "")  # SPIR-V has that one
+    assert "@llvm." not in body and "x i1> %t" not in "".join(
         line for line in rewritten.splitlines() if "bitcast" in line
     )
     assert not foreign_types.foreign_type(Module.parse(rewritten).function("f").used_types())

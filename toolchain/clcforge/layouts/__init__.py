@@ -100,7 +100,8 @@ def _rocm(writer: Writer, ocml: Path, ockl: Path, opencl: Path) -> Files:
         module = module_in(path.read_bytes(), path)
         if name == "opencl" and writer.version <= generic_pointers.LAST_VERSION:
             rocm.add_older_names(module)
-        if name == "opencl":  # ockl has it too, and ROCm 6's runtime links both files whole
+        # ockl has it too, and ROCm 6's runtime links both files whole.
+        if name == "opencl" and protocols.RESERVE in module:
             module.set_linkage(protocols.RESERVE, "weak_odr")
         code_object.refuse_older(module)
         yield f"amdgcn/bitcode/{name}.bc", writer.written(module)
