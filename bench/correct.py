@@ -1,4 +1,4 @@
-"""Correctly rounded float functions: time beside LLVM libc's, and their size on two GPUs.
+"""Correctly rounded float functions: time beside LLVM libc's, and modelled cycles on two GPUs.
 
     python -m bench.correct [--only host|gpu] [NAME ...]
 
@@ -15,7 +15,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bench.math import cases, instructions
+from bench.math import cases, modelled
 from clcforge import Error
 from clcforge.catalog.types import Type
 from clcforge.host.arguments import aligned
@@ -30,7 +30,7 @@ _IN_LIBC = sorted((*libc.ONE_ARGUMENT, *libc.TWO_ARGUMENTS))
 _ELEMENTS, _ROUNDS = 1 << 14, 200
 _WIDTHS = (8, 16, 1)
 _LOOP = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 5)
-_GPUS = {instructions.AMD_CPU: instructions.amdgcn, instructions.NVIDIA_CPU: instructions.nvptx}
+_GPUS = ("gfx942", "sm_90")
 
 
 def _times(name: str, runners: Sequence[Runner]) -> list[float]:
@@ -68,21 +68,15 @@ def _host(names: Sequence[str]) -> str:
     return f"On {pages.processor()}:\n\n{pages.table(header, rows)}"
 
 
-def _gpu_counts(name: str) -> list[cases.Figure]:
-    function = Function(name, FLOAT)
-    return [
-        count(function, False, options)[cases.OURS]
-        for count in _GPUS.values()
-        for options in (layer.MODE, [])
-    ]
-
-
 def _gpu(names: Sequence[str]) -> str:
-    counts = {name: _gpu_counts(name) for name in names}
-    columns = zip(*counts.values(), strict=True)
+    chosen = [Function(name, FLOAT) for name in names]
+    libraries = {"correct": modelled.our_file("correct"), "default": modelled.our_file()}
+    by_gpu = [modelled.measure(cpu, libraries, chosen) for cpu in _GPUS]
+    figures = {f.name: [rows[f][mode] for rows in by_gpu for mode in libraries] for f in chosen}
+    columns = zip(*figures.values(), strict=True)
     means = [f"{statistics.geometric_mean(each.value for each in c):.0f}" for c in columns]
-    rows = [[f"`{n}`", *(f"{each.value} ({each.note})" for each in c)] for n, c in counts.items()]
-    header = [f"{cpu}, {mode}" for cpu in _GPUS for mode in ("correct", "default")]
+    rows = [[f"`{n}`", *(f"{each.value:.0f}" for each in c)] for n, c in figures.items()]
+    header = [f"{cpu}, {mode}" for cpu in _GPUS for mode in libraries]
     return pages.table(["function", *header], [["geometric mean", *means], *rows])
 
 

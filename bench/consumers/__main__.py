@@ -1,120 +1,154 @@
-"""Compiles whole Triton and HIP kernels with our libraries and with the vendors'.
+"""The modelled cycles of whole Triton and HIP kernels, with our libraries and with the vendors'.
 
-It rewrites its part of docs/performance.md.
+With no option it rewrites its part of docs/performance.md.
 """
 
 import argparse
 import re
 import sys
-import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, mean
 from typing import NamedTuple
 
+import numpy as np
+
 import clcforge
+from bench import executed
 from bench.consumers import kernels
-from bench.math import instructions, peers
-from tools import pages
+from bench.consumers.kernels import DOUBLES, OF_MODELS, OTHER_FLOATS, Formula
+from bench.executed import Cost
+from bench.math import peers
+from tools import pages, simulator
 from tools.consumers import clang, triton_compiler
-from tools.consumers.triton_compiler import Compiled
+from tools.gpus import Gpu
+from tools.simulator.floats import BF16
 
-_LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
-_AMD_CPU, _NVIDIA_CPU = "gfx942", instructions.NVIDIA_CPU
-_ROUNDS = 3
+_AMD, _NVIDIA = "gfx942", "sm_90"
 
-Compiler = Callable[[str, Path], Mapping[str, Compiled]]  # from a CPU and a library
-
-
-class Cost(NamedTuple):
-    instructions: float
-    registers: float
-    milliseconds: float
+Formulas = Mapping[str, Formula]
+Compiler = Callable[[Formulas, str, Path], Mapping[str, bytes]]  # with a CPU and a library
 
 
-def _triton(cpu: str, library: Path) -> Mapping[str, Compiled]:
-    chosen = kernels.in_triton()
-    first = chosen[0]._replace(name="warm_up")
-    results = triton_compiler.compile_all([first, *chosen], cpu, library)
-    return {each.name: results[each.name] for each in chosen}
+def _triton(
+    formulas: Formulas, cpu: str, library: Path, stored: str = "", is_fast: bool = False
+) -> dict[str, bytes]:
+    chosen = [
+        kernels.in_triton(*each, Gpu(cpu).width, stored, is_fast) for each in formulas.items()
+    ]
+    results = triton_compiler.compile_all(chosen, cpu, library, prelude=kernels.PRELUDE)
+    if errors := [f"{name}: {each.error}" for name, each in results.items() if each.error]:
+        raise clcforge.Error(*errors)
+    return {name: bytes.fromhex(each.machine_code) for name, each in results.items()}
 
 
-def _hip(cpu: str, library: Path) -> Mapping[str, Compiled]:
-    results = {}
-    for name, formula in kernels.FORMULAS.items():
-        start = time.perf_counter()
-        listing = clang.hip("clang-22", kernels.in_hip(formula), library, cpu)
-        results[name] = Compiled(listing, time.perf_counter() - start)
-    return results
+def _hip(formulas: Formulas, cpu: str, library: Path) -> dict[str, bytes]:
+    sources = {name: kernels.in_hip(name, each, Gpu(cpu).width) for name, each in formulas.items()}
+    return {n: clang.hip_code_object("clang-22", each, library, cpu) for n, each in sources.items()}
 
 
-def _cost(name: str, cpu: str, rounds: list[Compiled]) -> Cost:
-    listing, error = rounds[0].listing, rounds[0].error
-    if error or re.search(r"@gotpcrel|\.extern \.func", listing):
-        raise clcforge.Error(f"{name} for {cpu}: {error or 'a function is undefined'}")
-    if cpu == _AMD_CPU:
-        figure = instructions.count_amdgcn(listing)
-    else:  # Triton asks for sm_90a and its own ptxas's version, and uses nothing of them here
-        listing = re.sub(r"\.version .*\n\.target .*", f".version 8.8\n.target {cpu}", listing)
-        figure = instructions.count_sass(listing.replace(f".entry {name}(", ".entry measured("))
-    return Cost(figure.value, figure.registers or 0, 1000 * min(each.seconds for each in rounds))
+class Row(NamedTuple):
+    formulas: Formulas
+    cpu: str
+    compiler: Compiler = _triton
+    math: str | None = None  # ours
+    vendors_compiler: Compiler | None = None  # if it is not the same
+    stored: np.dtype[np.generic] | None = None
 
 
-def measure(
-    compiler: Compiler, cpu: str, libraries: tuple[Path, Path], rounds: int
-) -> dict[str, list[Cost]]:
-    """For each kernel, its cost with each library. The rounds are interleaved."""
-    runs = [[compiler(cpu, each) for each in libraries] for _ in range(rounds)]
+_ELEMENT_WISE = {
+    n: each for n, each in (OF_MODELS | OTHER_FLOATS).items() if "tl." not in each.expression
+}
+_IN_BF16 = partial(_triton, stored="bf16")
+ROWS = {
+    f"Triton, {_NVIDIA}: models": Row(OF_MODELS, _NVIDIA),
+    f"Triton, {_NVIDIA}: models and `tanh` in bf16": Row(
+        OF_MODELS | {"tanh": OTHER_FLOATS["tanh"]}, _NVIDIA, _IN_BF16, stored=BF16
+    ),
+    f"Triton, {_NVIDIA}: models, `--math fast`": Row(OF_MODELS, _NVIDIA, math="fast"),
+    f"Triton, {_NVIDIA}: the same over CUDA's fast forms": Row(
+        OF_MODELS, _NVIDIA, math="fast", vendors_compiler=partial(_triton, is_fast=True)
+    ),
+    f"Triton, {_NVIDIA}: other floats": Row(OTHER_FLOATS, _NVIDIA),
+    f"Triton, {_NVIDIA}: doubles": Row(DOUBLES, _NVIDIA),
+    f"Triton, {_AMD}: models": Row(OF_MODELS, _AMD),
+    f"Triton, {_AMD}: models, `--math fast`": Row(OF_MODELS, _AMD, math="fast"),
+    f"Triton, {_AMD}: other floats": Row(OTHER_FLOATS, _AMD),
+    f"Triton, {_AMD}: doubles": Row(DOUBLES, _AMD),
+    f"HIP, {_AMD}: floats": Row(_ELEMENT_WISE, _AMD, _hip),
+    f"HIP, {_AMD}: doubles": Row(DOUBLES, _AMD, _hip),
+}
+
+
+def _costs(row: Row, compiler: Compiler, library: Path) -> dict[str, Cost]:
+    sums = dict(each.summing for each in row.formulas.values())
+    made = compiler({**row.formulas, **sums}, row.cpu, library)
+    loaded = {
+        name: executed.Kernel(simulator.load_machine_code(code), name)
+        for name, code in made.items()
+    }
     return {
-        name: [_cost(name, cpu, [run[side][name] for run in runs]) for side in (0, 1)]
-        for name in runs[0][0]
+        name: executed.cost(
+            loaded[name],
+            loaded[each.summing[0]],
+            row.cpu,
+            row.stored or np.dtype(f"f{each.bits // 8}"),
+            each.ranges,
+        )
+        for name, each in row.formulas.items()
     }
 
 
-def _cells(ours: Cost, theirs: Cost, is_timed: bool, digits: int = 0) -> list[str]:
-    return [
-        f"{ours.instructions:.0f} / {theirs.instructions:.0f}",
-        f"{ours.instructions / theirs.instructions:.2f}",
-        f"{ours.registers:.{digits}f} / {theirs.registers:.{digits}f}",
-        *[f"{ours.milliseconds:.0f} / {theirs.milliseconds:.0f}"] * is_timed,
-    ]
+def measure(row: Row) -> dict[str, tuple[Cost, Cost]]:
+    """For each kernel, its cost with our library and with the vendor's."""
+    ours = _costs(row, row.compiler, peers.ours_for(row.cpu, row.math))
+    theirs = _costs(row, row.vendors_compiler or row.compiler, peers.vendors_for(row.cpu))
+    for name, formula in row.formulas.items():
+        tolerance = 2.0 ** (-7 if row.stored or row.math else -15 if formula.bits == 32 else -36)
+        executed.check_alike(name, {"ours": ours[name], "the vendor's": theirs[name]}, tolerance)
+    return {name: (ours[name], theirs[name]) for name in row.formulas}
 
 
-def _mean(costs: tuple[Cost, ...]) -> Cost:
-    counts, registers, times = zip(*costs, strict=True)
-    return Cost(geometric_mean(counts), mean(registers), geometric_mean(times))
-
-
-def _tables(results: Mapping[str, Mapping[str, list[Cost]]], is_timed: bool) -> str:
-    columns = ["instructions", "ratio", "registers", *["compile, ms"] * is_timed]
+def _tables(results: Mapping[str, Mapping[str, tuple[Cost, Cost]]]) -> str:
     means, details = [], []
-    for consumer, rows in results.items():
-        ours, theirs = map(_mean, zip(*rows.values(), strict=True))
-        means.append([consumer, str(len(rows)), *_cells(ours, theirs, is_timed, digits=1)])
-        details += [[consumer, f"`{n}`", *_cells(a, b, is_timed)] for n, (a, b) in rows.items()]
-    return (
-        f"{pages.table(['ours / vendor', 'kernels', *columns], means)}\n\n"
-        "<details><summary>By kernel</summary>\n\n"
-        f"{pages.table(['ours / vendor', 'kernel', *columns], details)}\n\n</details>"
-    )
+    for title, pairs in results.items():
+        ratios = {name: a.cycles / b.cycles for name, (a, b) in pairs.items()}
+        agreeing = geometric_mean(a.agreeing / b.agreeing for a, b in pairs.values())
+        issued = geometric_mean(a.instructions / b.instructions for a, b in pairs.values())
+        worst = max(ratios, key=ratios.__getitem__)
+        registers = (
+            mean(each.registers for each in side) for side in zip(*pairs.values(), strict=True)
+        )
+        means.append([
+            *(title, str(len(pairs)), f"{geometric_mean(ratios.values()):.2f}"),
+            *(f"{ratios[worst]:.2f} (`{worst}`)", f"{agreeing:.2f}", f"{issued:.2f}"),
+            " / ".join(f"{each:.0f}" for each in registers),
+        ])  # fmt: skip
+        details += [
+            [title, f"`{name}`", f"{a.cycles:.1f} / {b.cycles:.1f}", f"{ratios[name]:.2f}"]
+            for name, (a, b) in pairs.items()
+        ]
+    header = ["kernels", "modelled cycles", "highest", "lanes agree", "instructions", "registers"]
+    summary = pages.table(["ours / vendor", *header], means)
+    by_kernel = pages.table(["ours / vendor", "kernel", "cycles an element", "ratio"], details)
+    return f"{summary}\n\n<details><summary>By kernel</summary>\n\n{by_kernel}\n\n</details>"
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.consumers", description=__doc__)
-    parser.add_argument("--no-times", action="store_true", help="only count, as on a busy machine")
-    is_timed = not parser.parse_args().no_times
-    rounds = _ROUNDS if is_timed else 1
+    parser.add_argument("--only", default="", metavar="PATTERN", help="of the rows' titles")
+    only = parser.parse_args().only
     try:
-        cuda = (clcforge.path("cuda") / _LIBDEVICE, peers.cuda(_LIBDEVICE))
-        rocm = (clcforge.path("rocm", over="none") / "amdgcn/bitcode", peers.rocm("ocml").parent)
-        results = {
-            f"Triton, {_NVIDIA_CPU}": measure(_triton, _NVIDIA_CPU, cuda, rounds),
-            f"Triton, {_AMD_CPU}": measure(_triton, _AMD_CPU, rocm, rounds),
-            f"HIP, {_AMD_CPU}": measure(_hip, _AMD_CPU, rocm, rounds),
-        }
+        chosen = {title: row for title, row in ROWS.items() if re.search(only, title)}
+        if not chosen:
+            raise clcforge.Error(f"no row's title matches '{only}'")
+        text = _tables({title: measure(row) for title, row in chosen.items()})
     except clcforge.Error as failure:
         return failure.report()
-    pages.publish("consumers", _tables(results, is_timed))
+    print(text)
+    if not only:
+        pages.replace_section(pages.DOCS / "performance.md", "consumers", text)
     return 0
 
 

@@ -1,36 +1,62 @@
 """Measures the built libraries' math functions against their peers.
 
 With no name and no option it measures everything, and rewrites its part of docs/performance.md.
-`--extended` alone does so for the functions that OpenCL lacks, which are counted and not timed.
+`--extended` alone does so for the functions that OpenCL lacks, which are modelled and not timed.
 """
 
 import argparse
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from tqdm import tqdm
 
-from bench.math import gpu, host, instructions, report
-from bench.math.cases import EXTENDED, RANGES, TYPES
-from bench.math.report import Measure, Rows
+from bench.math import gpu, host, modelled, report
+from bench.math.cases import EXTENDED, ON_GPUS, RANGES, TYPES, Row, Rows
+from bench.math.report import Measure
 from clcforge import Error
 from tools import pages
 from tools.accuracy import functions, native
+from tools.accuracy.functions import Function
 
-_KERNEL = "a kernel that loads its arguments, makes one call and stores the result"
 
-MEASURES = {
-    "gfx90a": Measure(
-        "gfx90a instructions",
-        f"Static count of {_KERNEL}, with callees and slow paths. In brackets: vector registers,"
-        " and bytes of scratch if there are any. Compiled, not run.",
-        instructions.amdgcn,
-    ),
+def _each_alone(
+    measure: Callable[[Function, bool], Row], chosen: Sequence[Function], with_peers: bool
+) -> Rows:
+    return {each: measure(each, with_peers) for each in tqdm(chosen, leave=False, disable=None)}
+
+
+_MODELLED = {
     "sm_90": Measure(
-        "sm_90 SASS instructions",
-        "The same kernel through `ptxas`: its 16-byte instructions, less the trailing `NOP`"
-        " padding. In brackets: registers, and bytes of stack if there are any. Compiled, not run.",
-        instructions.nvptx,
+        "sm_90, modelled cycles",
+        "[Modelled cycles](simulator.md#modelled-cycles) an element, with four elements a thread,"
+        " less the loads and the store. The vendor's names go through clang with Triton's modes,"
+        " with our file and with the vendor's. libclc is set against our OpenCL names. The last"
+        " two ratios are the cycles when a warp's lanes have the same arguments, and the"
+        " instructions issued. In brackets: the busiest pipe, registers, and bytes of stack.",
+        partial(modelled.beside_peers, "sm_90", opencl=True),
+        digits=1,
     ),
+    "sm_90-subnormals": Measure(
+        "sm_90 without flushing, modelled cycles",
+        "The same with `__CUDA_FTZ` off, as in nvcc and clang.",
+        partial(modelled.beside_peers, "sm_90", flushes=False),
+        digits=1,
+    ),
+    "sm_89": Measure(
+        "sm_89, modelled cycles",
+        "In double, little counts here but the number of 64-bit operations.",
+        partial(modelled.beside_peers, "sm_89"),
+        digits=1,
+    ),
+    "gfx942": Measure(
+        "gfx942, modelled cycles",
+        "In units of four cycles, which a simple instruction takes for a wave.",
+        partial(modelled.beside_peers, "gfx942", opencl=True),
+        digits=1,
+    ),
+}
+MEASURES = _MODELLED | {
     "host": Measure(
         "Host nanoseconds an element",
         f"One loop over {host.ELEMENTS} elements in {native.vector_unit().bits}-bit vectors, on one"
@@ -40,13 +66,13 @@ MEASURES = {
         " whatever that peer's error: there, more is better. Arguments are uniform in"
         " the ranges of `bench/math/cases.py`. In brackets: the worst error seen in that range."
         " Where SLEEF has no 3.5-ulp version, its accurate one stands in both columns.",
-        host.measure,
+        partial(_each_alone, host.measure),
         digits=2,
     ),
     "gpu": Measure(
         "NVIDIA picoseconds a call",
         "A million threads each sum 256 calls, on the ranges that the host is timed on.",
-        gpu.measure,
+        partial(_each_alone, gpu.measure),
         digits=2,
     ),
 }
@@ -71,7 +97,7 @@ def _write_extended(results: list[tuple[Measure, Rows]]) -> None:
         "## Math functions that OpenCL lacks",
         pages.paragraph(
             "`python -m bench.math --extended` writes this section. `jn`, `yn` and the norms of"
-            " arrays are loops, and are left out. Loads from tables count, and the tables do not."
+            " arrays are loops, and are left out."
         ),
         *(report.section(measure, rows) for measure, rows in results),
     ]
@@ -87,16 +113,16 @@ def main() -> int:
     parser.add_argument("--extended", action="store_true", help="the functions that OpenCL lacks")
     options = parser.parse_args()
     usual = [name for name in MEASURES if name != "gpu" or gpu.is_present()]
-    names, write = list(RANGES), _write
+    write = _write
     if options.extended:
-        usual, names, write = ["gfx90a", "sm_90"], EXTENDED, _write_extended
+        usual, write = ["sm_90", "gfx942"], _write_extended
     results: list[tuple[Measure, Rows]] = []
     try:
-        chosen = functions.select(options.names or names, options.type or TYPES)
         for name in options.measure or usual:
+            names = EXTENDED if options.extended else ON_GPUS if name in _MODELLED else RANGES
+            chosen = functions.select(options.names or names, options.type or TYPES)
             measure = MEASURES[name]
-            progress = tqdm(chosen, name, leave=False, disable=None)
-            rows = {each: measure.run(each, not options.no_peers) for each in progress}
+            rows = measure.run(chosen, not options.no_peers)
             results.append((measure, rows))
             print(f"{measure.title}\n\n{report.details(measure, rows)}\n", flush=True)
             if len(options.names) != 1 and not options.no_peers:

@@ -5,9 +5,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench.math import cases, instructions
-from bench.math.cases import Figure, Row
+import clcforge
+from bench.math import cases, instructions, peers
+from bench.math.cases import OURS, Figure, Row
 from clcforge import Error
+from clcforge.targets import NVPTX64
+from tools.accuracy import loops
 from tools.accuracy.functions import Function
 
 _THREADS, _BLOCK = 1 << 20, 256
@@ -34,6 +37,20 @@ def kernel(function: Function, callee: str) -> str:
         }}"""
 
 
+def listings(function: Function, cpu: str, with_peers: bool) -> dict[str, str]:
+    source = loops.loop(function, 1).declaration + kernel(function, function.callee)
+    found = {OURS: clcforge.compile(source, NVPTX64.name, cpu).decode()}
+    if with_peers:
+        flags = [f"--target={NVPTX64.triple}", f"-march={cpu}", "--cuda-feature=+ptx88", "-w"]
+        symbol, libdevice = cases.vendors_symbol(function, cpu), peers.vendors_for(cpu)
+        vendor = cases.declaration(function, symbol) + kernel(function, symbol)
+        found["libdevice"] = instructions.with_peer(vendor, flags, [libdevice])
+        if function.builtin.standard:
+            libclc = [peers.libclc("nvptx64--nvidiacl"), libdevice]  # it calls into libdevice
+            found["libclc"] = instructions.with_peer(source, flags, libclc)
+    return found
+
+
 def measure(function: Function, with_peers: bool) -> Row:
     """Picoseconds a call, over the whole GPU."""
     if not is_present():
@@ -45,7 +62,7 @@ def measure(function: Function, with_peers: bool) -> Row:
     arrays += [cupy.asarray(each) for each in cases.arguments(function, _WINDOW)]
     start, end = cupy.cuda.Event(), cupy.cuda.Event()
     row = {}
-    for name, listing in instructions.ptx(function, kernel, cpu, with_peers).items():
+    for name, listing in listings(function, cpu, with_peers).items():
         with tempfile.TemporaryDirectory() as folder:
             cubin = Path(folder) / "kernel.cubin"
             instructions.assemble(listing, cpu, cubin)

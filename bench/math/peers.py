@@ -3,7 +3,11 @@
 import os
 from pathlib import Path
 
+import clcforge
 from clcforge import Error
+from tools.gpus import is_nvidia
+
+_LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 
 
 def _installed(variable: str, default: str, relative: str, package: str) -> Path:
@@ -44,3 +48,13 @@ def libnvvm() -> Path:
 
 def libclc(triple: str) -> Path:
     return _installed("CLCFORGE_LIBCLC", "/usr", f"lib/clc/{triple}.bc", "libclc-22")
+
+
+def vendors_for(cpu: str) -> Path:
+    """CUDA's file, or the folder of ROCm's."""
+    return cuda(_LIBDEVICE) if is_nvidia(cpu) else rocm("ocml").parent
+
+
+def ours_for(cpu: str, math: str | None = None) -> Path:
+    layout, inner = ("cuda", _LIBDEVICE) if is_nvidia(cpu) else ("rocm", "amdgcn/bitcode")
+    return clcforge.path(layout, math, over="none") / inner

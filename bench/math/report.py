@@ -1,22 +1,22 @@
 """The measurements as Markdown tables, and as a plot."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, mean, median
 
-from bench.math.cases import CALLED, OURS, TYPES, Figure, Row
+from bench.math.cases import CALLED, OPENCL, OURS, TYPES, Figure, Row, Rows
 from tools import pages
 from tools.accuracy.functions import Function
 
-Rows = Mapping[Function, Row]
+_OWN = (OURS, CALLED, OPENCL)
 
 
 @dataclass(frozen=True)
 class Measure:
     title: str
     method: str
-    run: Callable[[Function, bool], Row]
+    run: Callable[[Sequence[Function], bool], Rows]
     digits: int = 0
 
     def cell(self, figure: Figure | None) -> str:
@@ -27,7 +27,7 @@ class Measure:
 
 def peers_in(rows: Rows) -> list[str]:
     """The main rival comes first."""
-    return [name for name in _libraries_in(rows) if name not in (OURS, CALLED)]
+    return [name for name in _libraries_in(rows) if name not in _OWN]
 
 
 def _libraries_in(rows: Rows) -> list[str]:
@@ -35,7 +35,7 @@ def _libraries_in(rows: Rows) -> list[str]:
 
 
 def against_best_peer(row: Row, ours: str = OURS) -> float | None:
-    others = [figure.value for name, figure in row.items() if name not in (OURS, CALLED)]
+    others = [figure.value for name, figure in row.items() if name not in _OWN]
     return row[ours].value / min(others) if others else None
 
 
@@ -53,18 +53,31 @@ def details(measure: Measure, rows: Rows) -> str:
     return pages.table(["function", "type", *libraries, "ours / best peer"], lines)
 
 
-def means(measure: Measure, rows: Rows) -> str:
+def means(measure: Measure, rows: Rows, own: str = OURS) -> str:
     """Each peer against us, over the functions that it has."""
-    lines = []
+    lines, others = [], list(next(iter(rows.values()))[own].others)
     for peer in peers_in(rows):
-        for types in (*([each] for each in TYPES), TYPES):
-            shared = [r for f, r in rows.items() if peer in r and f.form.name in types]
-            if shared:
-                ours, theirs = (_mean(shared, name) for name in (OURS, peer))
-                figures = (measure.cell(Figure(each)) for each in (ours, theirs))
-                label = " and ".join(types)
-                lines.append([peer, label, str(len(shared)), *figures, f"{ours / theirs:.2f}"])
-    return pages.table(["peer", "type", "functions", OURS, "peer's", "ours / peer's"], lines)
+        ours = OPENCL if peer == "libclc" and OPENCL in _libraries_in(rows) else own
+        for type_ in TYPES:
+            pairs = [
+                (r[ours], r[peer]) for f, r in rows.items() if peer in r and f.form.name == type_
+            ]
+            if pairs:
+                a, b = (
+                    geometric_mean(each.value for each in side) for side in zip(*pairs, strict=True)
+                )
+                ratios = [
+                    a / b,
+                    *(geometric_mean(x.others[k] / y.others[k] for x, y in pairs) for k in others),
+                ]
+                figures = [
+                    *(measure.cell(Figure(each)) for each in (a, b)),
+                    *(f"{each:.2f}" for each in ratios),
+                ]
+                lines.append([peer, type_, str(len(pairs)), *figures])
+    return pages.table(
+        ["peer", "type", "functions", own, "peer's", "ours / peer's", *others], lines
+    )
 
 
 def speeds(rows: Rows) -> str:
@@ -94,10 +107,6 @@ def summary(measure: Measure, rows: Rows) -> str:
     return f"{means(measure, rows)}\n\n{speeds(rows) if is_timed else extremes(rows)}"
 
 
-def _mean(rows: Iterable[Row], library: str) -> float:
-    return geometric_mean(row[library].value for row in rows)
-
-
 def extremes(rows: Rows) -> str:
     """Against the main rival: the mean of registers, and the function in which we do worst."""
     rival = peers_in(rows)[0]
@@ -108,7 +117,8 @@ def extremes(rows: Rows) -> str:
         return f"{ratios[function]:.2f}, for `{function.name}` in {function.form.name}"
 
     ratios = {function: ours.value / theirs.value for function, (ours, theirs) in pairs.items()}
-    text = f"The highest ratio to {rival} is {worst(ratios)}."
+    by_type = ({f: r for f, r in ratios.items() if f.form.name == each} for each in TYPES)
+    text = f"The highest ratio to {rival} is {', and '.join(map(worst, filter(None, by_type)))}."
     registers = {
         function: (ours.registers, theirs.registers)
         for function, (ours, theirs) in pairs.items()

@@ -27,4 +27,4 @@ def launch(way, files, items, *arguments, options=()):
     else:
         gpu = gpus.Gpu(device)
         code = clcforge.link([], gpu.target.name, gpu.cpu, options=options)
-        simulator.load(code)["k"](items, items, *arguments)
+        simulator.load(code)["k"](items, items, *arguments, has_padding=True)

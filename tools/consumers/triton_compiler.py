@@ -29,12 +29,13 @@ class Compiled(NamedTuple):
     listing: str  # PTX, or AMD's assembly
     seconds: float
     error: str = ""
-    code_object: str = ""  # in hexadecimal
+    machine_code: str = ""  # a cubin or AMD's code object, in hexadecimal
 
     @property
     def code(self) -> bytes:
-        """What a runtime would load."""
-        return bytes.fromhex(self.code_object) or self.listing.encode()
+        """What the tests run: PTX, or AMD's code object."""
+        is_ptx = ".target sm_" in self.listing
+        return self.listing.encode() if is_ptx else bytes.fromhex(self.machine_code)
 
 
 def compile_all(

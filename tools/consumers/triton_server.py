@@ -18,14 +18,17 @@ def _serve() -> None:
         target, stage = GPUTarget("hip", cpu, 64), "amdgcn"
     results = {}
     for name, signature in signatures.items():
-        source = triton.compiler.ASTSource(
-            getattr(importlib.import_module("kernels"), name), signature
-        )
+        # As in Triton's own tools, `:16` after a type says that 16 divides the value.
+        types = {each: type_.removesuffix(":16") for each, type_ in signature.items()}
+        divisible = [n for n, each in enumerate(signature.values()) if each.endswith(":16")]
+        hints = {"attrs": {(n,): [["tt.divisibility", 16]] for n in divisible}} if divisible else {}
+        kernel = getattr(importlib.import_module("kernels"), name)
+        source = triton.compiler.ASTSource(kernel, types, **hints)
         start = time.perf_counter()
         try:
             made = triton.compile(source, target=target, options=options).asm
             seconds = time.perf_counter() - start
-            results[name] = (made[stage], seconds, "", made.get("hsaco", b"").hex())
+            results[name] = (made[stage], seconds, "", (made.get("hsaco") or made["cubin"]).hex())
         except Exception as failure:
             results[name] = ("", 0, f"{type(failure).__name__}: {failure}", "")
     json.dump(results, answer)

@@ -6,7 +6,7 @@ Zero, infinity and NaN are always exact, as is 2^0: both manuals list those resu
 
 import enum
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -126,6 +126,20 @@ PTX = {
     "rsqrt.approx.f64": Approximation(_rsqrt, ulp=1),
     "rcp.approx.ftz.f64": Approximation(_of_upper_word(np.reciprocal), ulp=1, form=_UPPER_WORD),
     "rsqrt.approx.ftz.f64": Approximation(_of_upper_word(_rsqrt), ulp=1, form=_UPPER_WORD),
+}
+
+# `ptxas` writes these for PTX's forms that flush. The sine and cosine take turns.
+SASS = {
+    name: replace(PTX[source], always_flushes=True)
+    for name, source in {
+        **{name.upper(): f"{name}.approx.f32" for name in ("rcp", "sqrt", "ex2", "lg2")},
+        **{"RSQ": "rsqrt.approx.f32", "RSQ64H": "rsqrt.approx.ftz.f64"},
+        "RCP64H": "rcp.approx.ftz.f64",
+    }.items()
+} | {
+    "TANH": PTX["tanh.approx.f32"],
+    "SIN": replace(PTX["sin.approx.f32"], true=_of_turns(np.sin)),
+    "COS": replace(PTX["cos.approx.f32"], true=_of_turns(np.cos)),
 }
 
 AMD = {

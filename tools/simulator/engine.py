@@ -5,6 +5,7 @@ The runners at the earliest place always go next, so those that have parted meet
 """
 
 import abc
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -45,6 +46,8 @@ class Options:
     cooperation: Grids | None = None  # for a cooperative launch of HIP's
     shared_bytes: int = 0  # dynamic shared memory, besides what `Local` arguments ask for
     runtime: str | None = None  # ROCm's "opencl" or "hip", if not that of the kernel's language
+    # If so, the program's variables may end with undefined bytes, as when it copies padding.
+    has_padding: bool = False
     printf_bytes: int = 1 << 22  # the size of ROCm's buffer
 
 
@@ -55,6 +58,7 @@ class Launch:
     memory: Memory
     clock: int  # counts instructions
     printed: list[Message] = field(default_factory=list)
+    issued: Counter[str] = field(default_factory=Counter)  # by all waves, for each mnemonic
 
 
 class _Waiting(NamedTuple):
@@ -92,6 +96,10 @@ class Machine(abc.ABC):
     @abc.abstractmethod
     def describe(self) -> str:
         """The instruction at `place`, for an error."""
+
+    def count(self, mnemonic: str) -> None:
+        """A wave issues an instruction once, however few of its lanes take part."""
+        self.launch.issued[mnemonic] += int(np.count_nonzero(self.active.any(axis=1)))
 
     def run(self) -> None:
         try:

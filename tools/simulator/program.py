@@ -2,6 +2,7 @@
 
 import abc
 import functools
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -36,7 +37,8 @@ class _Outcome(NamedTuple):
 
     @property
     def results(self) -> dict[str, object]:
-        blocks = [*(block for _, block in self.buffers), *self.variables]
+        variables = [] if self.launch.options.has_padding else self.variables
+        blocks = [*(block for _, block in self.buffers), *variables]
         return {"the printed text": self.launch.printed} | {
             b.name: b.data.tobytes() for b in blocks
         }
@@ -50,6 +52,7 @@ class Program(abc.ABC):
 
     def __init__(self) -> None:
         self.memory = Memory()
+        self.issued: Counter[str] = Counter()  # in the last launch, if this is machine code
         self._clock = 1
 
     @property
@@ -93,7 +96,7 @@ class Program(abc.ABC):
                 array[...] = block.data.view(array.dtype).reshape(array.shape)
         for own, changed in zip(self.memory.blocks(Space.GLOBAL), first.variables, strict=True):
             own.data = changed.data
-        self._clock = first.launch.clock
+        self._clock, self.issued = first.launch.clock, first.launch.issued
         return first.launch.printed
 
     def _run(
@@ -120,6 +123,16 @@ class Program(abc.ABC):
         with np.errstate(all="ignore"):
             self.dispatch(kernel, launch, list(map(argument, parameters, given)))
         return _Outcome(launch, list(buffers.values()), variables)
+
+
+class Usage(NamedTuple):
+    registers: int  # of each lane
+    stack_bytes: int
+
+
+class MachineCode(Program):
+    @abc.abstractmethod
+    def usage(self, kernel: str) -> Usage: ...
 
 
 def _by_axis(sizes: Sizes, default: int) -> tuple[int, ...]:

@@ -68,6 +68,7 @@ class Machine(engine.Machine):
 
     def execute(self) -> None:
         statement = self.code.statement(self.place[-1])
+        self.count(statement.name)
         TABLE.find(statement.name, statement.modifier_names)(self, statement)
 
     @property

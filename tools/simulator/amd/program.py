@@ -16,13 +16,13 @@ from tools.simulator.amd.machine import Machine
 from tools.simulator.engine import Grids, Launch
 from tools.simulator.errors import Stop
 from tools.simulator.memory import GARBAGE, Block, Space
-from tools.simulator.program import Argument, Parameter, Program
+from tools.simulator.program import Argument, MachineCode, Parameter, Usage
 
 _DYNAMIC_STACK_BYTES = 1 << 14
 _ARGUMENT_PADDING = 64  # compilers load the last arguments as part of something wider
 
 
-class AmdProgram(Program):
+class AmdProgram(MachineCode):
     def __init__(self, code: bytes) -> None:
         super().__init__()
         self._code = CodeObject(code, self.memory)
@@ -41,6 +41,10 @@ class AmdProgram(Program):
             for n, each in enumerate(self._code.kernels[kernel].metadata.get(".args", ()))
             if not each[".value_kind"].startswith("hidden")
         ]
+
+    def usage(self, kernel: str) -> Usage:
+        metadata = self._code.kernels[kernel].metadata
+        return Usage(metadata[".vgpr_count"], metadata[".private_segment_fixed_size"])
 
     def dispatch(self, kernel: str, launch: Launch, arguments: Sequence[Argument]) -> None:
         _Dispatch(self._code, self._code.kernels[kernel], launch, arguments).run()

@@ -26,27 +26,27 @@ def _or_unordered(relation: _Relation) -> _Relation:
     return lambda a, b: relation(a, b) | floats.unordered(a, b)
 
 
-_RELATIONS: dict[str, _Relation] = {
+RELATIONS: dict[str, _Relation] = {
     **_ORDERED,
     **{f"{name}u": _or_unordered(relation) for name, relation in _ORDERED.items()},
     **{"lo": np.less, "ls": np.less_equal, "hi": np.greater, "hs": np.greater_equal},
     "num": lambda a, b: ~floats.unordered(a, b),
     "nan": floats.unordered,
 }
-_LOGIC: dict[str, _Relation] = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor}
+LOGIC: dict[str, _Relation] = {"and": np.logical_and, "or": np.logical_or, "xor": np.logical_xor}
 
-_ANY_RELATION = "{" + ",".join(_RELATIONS) + "}"
+_ANY_RELATION = "{" + ",".join(RELATIONS) + "}"
 _COMPARED = "{{b,u,s}{16,32,64},f16,bf16,f32,f64}"
 
 
 def _compared(machine: Machine, statement: Statement) -> list[Array]:
     """The result and its opposite, or for a packed type the result of each element."""
     type_, (_, a, b, *third) = statement.types[-1], statement.operands
-    (relation,) = (_RELATIONS[each] for each in statement.modifiers if each in _RELATIONS)
+    (relation,) = (RELATIONS[each] for each in statement.modifiers if each in RELATIONS)
     holds = relation(*(elementwise.read(machine, statement, each, type_) for each in (a, b)))
     results = [holds, ~holds] if type_.length == 1 else [holds[..., 0], holds[..., 1]]
-    for name in _LOGIC.keys() & statement.modifiers:
-        results = [_LOGIC[name](each, machine.read(third[0], PREDICATE)) for each in results]
+    for name in LOGIC.keys() & statement.modifiers:
+        results = [LOGIC[name](each, machine.read(third[0], PREDICATE)) for each in results]
     return results
 
 

@@ -51,15 +51,20 @@ def _synchronise(_machine: Machine, _statement: Statement, _members: Array) -> l
     return []
 
 
+def shuffled_from(mode: str, lane: Array, b: Array, c: Array) -> tuple[Array, Array]:
+    """The lane that each reads, and whether the one that it asked for is in range."""
+    b, segment = b & 31, c >> 8 & 31
+    lowest, limit = lane & segment, lane & segment | c & 31 & ~segment
+    sources = {"up": lane - b, "down": lane + b, "bfly": lane ^ b, "idx": lowest | b & ~segment}
+    is_in_range = sources[mode] >= limit if mode == "up" else sources[mode] <= limit
+    return np.where(is_in_range, sources[mode], lane), is_in_range
+
+
 @_collective("shfl.sync.{up,down,bfly,idx}.b32")
 def _shuffle(machine: Machine, statement: Statement, members: Array) -> list[Array]:
     value, b, c = (_operand(machine, statement, n) for n in (1, 2, 3))
-    lane, b, segment = machine.batch.lane, b & 31, c >> 8 & 31
-    lowest, limit = lane & segment, lane & segment | c & 31 & ~segment
-    sources = {"up": lane - b, "down": lane + b, "bfly": lane ^ b, "idx": lowest | b & ~segment}
-    (mode,) = sources.keys() & statement.modifiers
-    is_in_range = sources[mode] >= limit if mode == "up" else sources[mode] <= limit
-    source = np.where(is_in_range, sources[mode], lane)
+    (mode,) = statement.modifiers & {"up", "down", "bfly", "idx"}
+    source, is_in_range = shuffled_from(mode, machine.batch.lane, b, c)
     result = np.take_along_axis(value, source, axis=1)
     if np.any(is_absent := machine.active & (members >> source & 1 == 0)):
         absent = machine.memory.undefined("the register of a thread that takes no part", result)
