@@ -39,10 +39,12 @@ SAMPLE = (
     *("sin", "sinpi", "exp", "exp2", "acosh", "round", "erfinv", "pow", "sqrt", "normcdf"),
     *("add_rtp", "mul_rte", "fadd_rn", "int2float_rz", "vcmpeq2"),
 )
-# docs/nv-and-ocml.md: the approximate instruction, as in CUDA's file. Its relative error, in ulp.
-INSTRUCTIONS = {"__nv_rsqrtf": 2**-22.9 * 2**24, "__nv_sqrtf": 2**-23 * 2**24}
-# Triton answers 1 to `__CUDA_FTZ`, so these flush there, as CUDA's do.
-ASK_ABOUT_FLUSHING = ("__nv_exp2f", "__nv_sqrtf", "__nv_rsqrtf")
+# Unless asked to round it, LLVM makes `sqrtf` the approximate instruction, as in CUDA's file.
+OWN_BOUNDS = clang_math.OWN_BOUNDS | {"__nv_sqrtf": 2**-23 * 2**24}
+# Triton answers 1 to `__CUDA_FTZ`, so these flush there.
+ASK_ABOUT_FLUSHING = tuple(
+    f"__nv_{name}f" for name in ["exp", "exp2", "exp10", "erfc", "sqrt", "rsqrt"]
+)
 
 SETTINGS = [
     *(
@@ -169,7 +171,7 @@ def faults_by_reference(setting, function, ours, theirs):
     flushes = setting.compiler == "triton" and ours.shape.name in ASK_ABOUT_FLUSHING
     arguments, factors = arguments_of(ours.shape, function, setting.is_loose or flushes)
     bound = simulated.over_approximations(function, setting.gpu).bound
-    bound = max(bound, INSTRUCTIONS.get(ours.shape.name, 0), ALLOWED * setting.is_loose)
+    bound = max(bound, OWN_BOUNDS.get(ours.shape.name, 0), ALLOWED * setting.is_loose)
     function = dataclasses.replace(function, allowance=bound)
     true = screen(function.name, function.form, arguments)
     found = results_of(ours, arguments, factors, true)

@@ -90,8 +90,14 @@ def test_reciprocals(run, form, rng):
     x = spread(rng, form, 2 - form.limit, form.limit - 3)
     true = 1 / exact(x)
     assert ulp_error(form, run("quick_recip", x)[0], true) <= 1
-    if form.name == "float":
-        assert relative_error(exact(run("rough_recip", x)[0]), true) <= 2**-22
+    rough = 2**-22 if form.name == "float" else 2**-18
+    assert relative_error(exact(run("rough_recip", x)[0]), true) <= rough
+
+
+def test_special_log(run, form):
+    x = form.array([0.0, -0.0, np.inf, -np.inf, -1.0, np.nan])
+    true = form.array([-np.inf, -np.inf, np.inf, np.nan, np.nan, np.nan])
+    assert same_bits(run("special_log", x)[0], true).all()
 
 
 def test_quick_divide(run, form, rng):

@@ -12,8 +12,6 @@ from tools.simulator import Errors
 SAMPLES = 12_000
 # Between them they have each table, and each way to return a second result.
 SAMPLE = ("sin", "tan", "sincos", "exp", "log", "pow", "erf", "lgamma", "remquo", "sqrt", "j0")
-# docs/nv-and-ocml.md gives `__nv_rsqrtf` the relative error of the instruction, as CUDA's has.
-OWN_BOUNDS = {("rsqrt-float", "sm_90"): 2**-22.9 * 2**24}
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -51,7 +49,9 @@ def test_error_is_within_the_bound(name, gpu):
     for function, loop in chosen.items():
         on_gpu = simulated.Simulated(function, gpu, code, loop)
         verdict = on_gpu.measure(SAMPLES)
-        bound = OWN_BOUNDS.get((str(function), gpu), on_gpu.function.bound)
+        bound = clang_math.OWN_BOUNDS.get(
+            clang_math.export_of(function, gpu).name, on_gpu.function.bound
+        )
         assert verdict.holds(bound), f"{function}: {verdict}"
 
 

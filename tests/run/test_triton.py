@@ -163,3 +163,19 @@ def test_enable_switches_a_triton_that_is_in_use(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
     script = write(tmp_path / "script.py", ENABLING)
     assert json.loads(run(python_of("3.9"), script)) == [True, False, 0, True, 0]
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_the_fast_mode_shortens_the_library_and_leaves_the_rest(cpu):
+    kernels, python = (
+        [kernel("own", "x * y + tl.exp(x) / y"), kernel("erf", "tl.erf(x)")],
+        python_of("3.9"),
+    )
+    usual, fast = (
+        compile_all(kernels, cpu, None, python=[*under_run(*options), python])
+        for options in ([], ["--math=fast"])
+    )
+    x = np.float32(np.linspace(-3, 3, 512))
+    own, same = (result_of(each["own"], "own", cpu, x, x) for each in (usual, fast))
+    error = abs(result_of(fast["erf"], "erf", cpu, x, x) / np.vectorize(math.erf)(x) - 1).max()
+    assert np.array_equal(own, same) and 2**-20 < error < 2**-11

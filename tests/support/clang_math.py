@@ -14,6 +14,11 @@ from tools.accuracy.functions import arguments_of, results_of
 from tools.consumers import clang
 from tools.gpus import is_nvidia
 
+# docs/nv-and-ocml.md gives these the error that CUDA's own have, in ulp.
+OWN_BOUNDS = {
+    **{"__nv_rsqrtf": 2**-22.9 * 2**24, "__nv_tanf": 3, "__nv_erfinvf": 4.2},
+    **{"__nv_expf": 4, "__nv_exp10f": 4, "__nv_erfcf": 6.5},
+}
 PRELUDE = """
 #define generic
 #ifdef __HIP__

@@ -22,7 +22,13 @@ MODE_OPTIONS = {
     "-cl-denorms-are-zero": "flush",
 }
 # The values of `--math`, and the modes that each sets.
-MATH_CHOICES = {"portable": frozenset({"portable"}), "correct": frozenset({"portable", "correct"})}
+MATH_CHOICES = {
+    "portable": frozenset({"portable"}),
+    "correct": frozenset({"portable", "correct"}),
+    "fast": frozenset({"fast"}),
+}
+# Those that give the same bits on every target.
+SAME_BITS = tuple(name for name, modes in MATH_CHOICES.items() if "portable" in modes)
 
 # How CUDA's and ROCm's code asks for the modes. On every target, the linker supplies these.
 REFLECT = "__nvvm_reflect"
@@ -198,7 +204,7 @@ class Target(NamedTuple):
         return (*self.ancestors, self.name)
 
     def under(self, modes: frozenset[str]) -> "Target":
-        """Under `--math`, the core serves all math that could differ from another target's."""
+        """For the same bits, the core serves all math that could differ from another target's."""
         if "portable" not in modes:
             return self
         return self._replace(lacking_math={**self.lacking_math, **_INEXACT, **self.inexact_math})
@@ -242,6 +248,7 @@ _INEXACT = {
 _MATH_MODES = (
     LinkTimeLayer("correct", frozenset({"correct"}), is_self_contained=True),
     LinkTimeLayer("portable", frozenset({"portable"}), is_self_contained=True, holds_core=True),
+    LinkTimeLayer("fast", frozenset({"fast"}), outermost=True),
     LinkTimeLayer("relaxed", frozenset({"relaxed"}), outermost=True),
     LinkTimeLayer("finite", frozenset({"finite"}), outermost=True),
 )

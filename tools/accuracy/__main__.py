@@ -6,7 +6,7 @@ from pathlib import Path
 
 from clcforge import Error
 from clcforge.catalog import modes
-from clcforge.targets import HOST, MATH_CHOICES
+from clcforge.targets import HOST, SAME_BITS
 from tools import gpus, pages
 from tools.accuracy import functions, loops, report, simulated, sweep
 from tools.accuracy.formats import FORMATS
@@ -77,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
         default=HOST.name,
         help="a GPU's machine code runs in the simulator",
     )
-    quick.add_argument("--math", choices=MATH_CHOICES, help="under this mode")
+    quick.add_argument("--math", choices=SAME_BITS, help="under this mode")
     long.add_argument(
         "--target",
         action="append",
@@ -88,7 +88,7 @@ def _parser() -> argparse.ArgumentParser:
     long.add_argument(
         "--math",
         action="append",
-        choices=MATH_CHOICES,
+        choices=SAME_BITS,
         default=[],
         help="the host, under this mode",
     )

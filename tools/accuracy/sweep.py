@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from clcforge import Error
 from clcforge.catalog import modes
-from clcforge.targets import HOST, MATH_CHOICES
+from clcforge.targets import HOST, SAME_BITS
 from tools import gpus, pages
 from tools.accuracy import every_float, functions, loops, simulated
 from tools.accuracy.float_rules import BF16_RULES
@@ -26,7 +26,7 @@ SAMPLES = 10**7
 SIMULATED_SAMPLES = 2 * 10**5
 TARGETS = (HOST.name, *gpus.MAIN)
 # A mode gives the same bits everywhere, so it runs on the host. It is the target of its records.
-ON_HOST = (HOST.name, *MATH_CHOICES)
+ON_HOST = (HOST.name, *SAME_BITS)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _checks(task: Task) -> Iterator[_Check]:
         return
     forms = functions.select([task.name], task.types)
     if task.target in ON_HOST:
-        math = task.target if task.target in MATH_CHOICES else None
+        math = task.target if task.target in SAME_BITS else None
         yield from (_on_host(function, task.samples, math) for function in forms)
         return
     code = simulated.compiled(forms, task.target)

@@ -10,7 +10,7 @@ from tools.gpu.plan import Plan
 
 def add(plan: Plan, names: Collection[str], samples: int) -> None:
     """With no names, it takes all."""
-    for mode in targets.MATH_CHOICES:
+    for mode in targets.SAME_BITS:
         for scalar in FORMATS:
             _add_module(plan, mode, scalar, names, samples)
 

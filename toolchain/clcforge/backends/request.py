@@ -11,7 +11,7 @@ class Request(NamedTuple):
     kernels_only: bool = False  # export nothing else
     triple: str = ""  # if the user named the target by one
     printf: str = ""  # one of the target's `printf_protocols`, if the user has chosen
-    is_portable: bool = False  # under `--math`
+    is_portable: bool = False  # under `--math portable` or `correct`
 
     @property
     def makes_code(self) -> bool:

@@ -10,7 +10,7 @@ from clcforge.catalog import modes
 from clcforge.interfaces.model import CatalogueInterface, Export, Interface, calling
 from clcforge.interfaces.source import chapter_part
 from clcforge.paths import SOURCES
-from clcforge.targets import INTERFACE_LIBRARIES, MATH_CHOICES, LinkTimeLayer, Target
+from clcforge.targets import INTERFACE_LIBRARIES, SAME_BITS, LinkTimeLayer, Target
 
 LANGUAGES = ("cl", "c", "cpp", "ll")
 LIBRARIES = tuple(interfaces.BY_LIBRARY)
@@ -18,8 +18,8 @@ LIBRARIES = tuple(interfaces.BY_LIBRARY)
 _BUNDLED = "libdevice-bf16"  # which the interface libraries hold too
 _MATH_LIBRARIES = [f"libdevice-{n}" for n in ("bf16", "imf", "cmath", "complex", "nv", "ocml")]
 _MATH = "templates/clc/math"
-# Folders that do not count as part of the one that holds them. No library needs a `--math` mode's.
-_APART = frozenset({"targets", "layers", *MATH_CHOICES})
+# Folders that do not count as part of the one that holds them. No library needs those modes' own.
+_APART = frozenset({"targets", "layers", *SAME_BITS})
 _SHARED_BY_CHAPTERS = "types.j2"
 
 
@@ -81,7 +81,7 @@ def link_time_layers(layer: LinkTimeLayer, target: Target) -> list[Layer]:
 
 
 def layers_under(layer: LinkTimeLayer, target: Target) -> list[Layer]:
-    """What a link-time layer is assembled over. For `--math`, nothing that is tuned."""
+    """What a link-time layer is assembled over. For the same bits, nothing that is tuned."""
     if not layer.is_self_contained:
         return base_layers(target)
     layers = [_core(), Layer(layer.name, Role.BASE, _units(f"{_MATH}/{layer.name}", None))]

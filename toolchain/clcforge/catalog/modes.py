@@ -68,6 +68,14 @@ def _table() -> Mapping[str, Sequence[_Row]]:
         # What `ocml` does for ROCm's unsafe math, where that is no worse than ROCm's.
         # No layer has this name.
         "unsafe": (_Row("exp2 log log2 log10 sqrt rsqrt", "native_{}", targets=[_AMD]),),
+        "fast": (
+            _Row("exp exp2 exp10 sqrt rsqrt", "native_{}"),
+            _Row("expm1 log log2 log10 log1p pow powr pown rootn", "{}_fast"),
+            _Row("sinh cosh tanh erf erfc sin cos sincos sinpi cospi", "{}_fast"),
+            # AMD's logarithm keeps its relative error near 1.
+            _Row("log log2 log10", "native_{}", targets=[_AMD]),
+            _Row("tanh", "{}_instruction", targets=[_NVIDIA]),
+        ),
         "portable": (
             _Row("mad", "fma", FLOATS),
             *(_Row(f"half_{name}", name) for name in ("exp", "exp2", "exp10", "sqrt", "rsqrt")),

@@ -136,7 +136,7 @@ class _Command:
 
     def _compile(self, job: Job, target: Target) -> list[Input]:
         options, sources = self._options, self._sources
-        flags = [*options.front_end, *front_end.STRICT * bool(options.math)]
+        flags = [*options.front_end, *front_end.STRICT * ("portable" in options.modes)]
         if options.level and (job.size_level or options.stage in COMPILING_STAGES):
             flags.append(options.level)
         if options.stage == "-c":

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from clcforge.driver import languages, response_files
 from clcforge.errors import UsageError, unknown
-from clcforge.targets import DEVICE_LIBRARIES, MATH_CHOICES, MODE_OPTIONS
+from clcforge.targets import DEVICE_LIBRARIES, MATH_CHOICES, MODE_OPTIONS, SAME_BITS
 
 EMITS = ("bc", "ll", "asm", "bin", "cubin")
 COMPILING_STAGES = (
@@ -157,7 +157,7 @@ def parse(arguments: Iterable[str]) -> Options:
         raise UsageError("--export needs --only-kernels: without that, all is exported already")
     if options.offload_archs and options.cpu:
         raise UsageError("--cpu and --offload-arch both name the CPU: give one of them")
-    if options.math:
+    if options.math in SAME_BITS:
         _refuse_contradictions(options)
     return options
 

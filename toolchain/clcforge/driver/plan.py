@@ -44,7 +44,7 @@ def make(options: Options, target: Target, cpu: str, root: Root) -> Job:
         emit={"cubin": "bin"}.get(emit, emit),
         legalize=tuple(name for name in LEGALISERS if name in options.legalize),
         why=tuple(options.why),
-        link_builtins="--link-builtins" in options.given,
+        link_builtins="--link-builtins" in options.given or "fast" in options.modes,
         triple=options.target if options.target and options.target != target.name else "",
         size_level={"-Os": 1, "-Oz": 2}.get(options.level or "", 0),
         is_relocatable=options.stage == "-r",

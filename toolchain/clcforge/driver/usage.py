@@ -52,7 +52,8 @@ A source is OpenCL C, unless it ends in .clcpp, .hip or .cu, or follows -x LANGU
   --legalize A,B         last of all, run these: fpclass, fmuladd, spir-names
   --allow-intrinsics F   any intrinsic that remains and is not listed in the file F is an error
   --printf PROTOCOL      for amdgcn: opencl, hip or hip-buffered, where the inputs do not tell
-  --math MODE            portable: the same bits on every target; correct: and correctly rounded
+  --math MODE            portable: the same bits on every target; correct: and correctly rounded;
+                         fast: float functions from the hardware's approximations, within 2^-11
   --link-builtins        for spirv64: link our builtins in place of the consumer's own
   --sysroot DIR          take libraries from DIR/lib/<target>/, and only there
   -MD [-MF FILE] [-MP]   also write what OUT depends on, for Make
@@ -69,7 +70,8 @@ usage: clcforge run [--math MODE] [-v] [--] COMMAND [ARG...]
 Starts COMMAND with our math in Triton, JAX, Numba-CUDA, nvcc, clang and hipcc, wherever it or its
 children use them. Signals and the exit status are COMMAND's own.
 
-  --math MODE  portable: the same bits on every GPU; correct: and correctly rounded
+  --math MODE  portable: the same bits on every GPU; correct: and correctly rounded;
+               fast: float functions from the hardware's approximations, within 2^-11
   -v           say which compilers take our math
 """,
     "path": """\
@@ -79,7 +81,8 @@ Prints a folder that has our libraries under a vendor's names. The path changes 
 
   --over DIR|none      a CUDA toolkit, or ROCm or its folder of bitcode: the result is that with our
                        math; default: the one that its own tools find; none: our files alone
-  --math MODE          portable: the same bits on every target; correct: and correctly rounded
+  --math MODE          portable: the same bits on every target; correct: and correctly rounded;
+                       fast: float functions from the hardware's approximations, within 2^-11
   --llvm VERSION|TOOL  the oldest LLVM that must read the files, or its clang or llvm-as;
                        default: 7 for cuda, 17 for rocm, 22 for dpcpp
 """,

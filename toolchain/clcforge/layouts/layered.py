@@ -30,9 +30,11 @@ def library(path: Path, target: Target, layers: Sequence[LibraryFile]) -> bytes:
         gatherer.finish()
 
     pull(exports)
-    inexact = target._replace(lacking_math=target.inexact_math)
-    pull(math_intrinsics.needs(module, inexact))
-    math_intrinsics.run(module, inexact)
+    gives_same_bits = any(each.name == "layers/portable" for each in layers)
+    if gives_same_bits:
+        inexact = target._replace(lacking_math=target.inexact_math)
+        pull(math_intrinsics.needs(module, inexact))
+        math_intrinsics.run(module, inexact)
 
     inlines = path.stem.removeprefix("libdevice-") in VENDOR_LIBRARIES  # as the rest of it is
     for name, origin in gatherer.origins.items():
@@ -46,6 +48,7 @@ def library(path: Path, target: Target, layers: Sequence[LibraryFile]) -> bytes:
         if module[name].is_function:
             module.set_attributes(name, module[name].attributes.with_flags("nobuiltin"))
     backend = backends.for_target(target, job.request)
-    backend.seal_every_bit(module)
+    if gives_same_bits:
+        backend.seal_every_bit(module)
     backend.seal(module)
     return llvm.assembled(str(module))

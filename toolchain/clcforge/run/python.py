@@ -9,6 +9,7 @@ from pathlib import Path
 from clcforge import paths
 from clcforge.layouts.installations import CUDA, ROCM
 from clcforge.run.request import Request, plainly_named, warn
+from clcforge.targets import SAME_BITS
 
 SITE = Path(__file__).parent / "site"
 HOOKS = "_clcforge_hooks"
@@ -20,6 +21,7 @@ def variables(request: Request) -> dict[str, str]:
     ocml = request.path("rocm", over="none") / ROCM.math_file
     settings = {
         "math": request.math,
+        "same_bits": request.math in SAME_BITS,
         "is_verbose": request.is_verbose,
         "cuda": str(cuda),
         "libdevice": str(libdevice),

@@ -17,6 +17,7 @@ REGISTERS = {types.I16: "h", types.I32: "r", types.I64: "l", types.FLOAT: "f", t
 # Those of NVIDIA's file. Every LLVM links a `libdevice.10.bc` that has them without a warning.
 _TRIPLE, _DATA_LAYOUT = "nvptx64-nvidia-gpulibs", "e-i64:64-v16:16-v32:32-n16:32:64"
 _NVVM_VERSION = (2, 0)
+_KEEPS_ROUNDED_SUMS = 18
 _NVVM_NAMES = {
     **{name: name for name in ("fabs", "ceil", "floor", "trunc")},
     **{"maxnum": "fmax", "minnum": "fmin"},
@@ -31,6 +32,8 @@ def mend(module: Module, version: int) -> None:
     rewriting.replace_intrinsics(
         module, expansions, "", lambda call, builder: expansions[call.intrinsic](call, builder)
     )
+    if version < _KEEPS_ROUNDED_SUMS:
+        rewriting.replace_opcodes(module, ["fneg"], "negated", _negated)
     if version < 20:
         rewriting.replace_opcodes(module, ["icmp"], "lane", _lane_by_lane)
     if version < older.MODERN:
@@ -54,7 +57,7 @@ def _expansions() -> Iterator[tuple[int, str, Expansion]]:
             yield 20, f"llvm.nvvm.{name}2{real}.rz", _written(f"cvt.rz.f{bits}.{source}")
         # And of these its own operations, which may be contracted.
         for name in ("add.rn", "mul.rn", "add.rn.ftz", "mul.rn.ftz"):
-            yield 18, f"llvm.nvvm.{name}.{real}", _written(f"{name}.f{bits}")
+            yield _KEEPS_ROUNDED_SUMS, f"llvm.nvvm.{name}.{real}", _written(f"{name}.f{bits}")
     yield 19, "llvm.nvvm.rsqrt.approx.ftz.d", _written("rsqrt.approx.ftz.f64")
     yield 19, "llvm.nvvm.activemask", _reading("activemask.b32 $0;")
     yield 19, "llvm.nvvm.read.ptx.sreg.globaltimer", _reading("mov.u64 $0, %globaltimer;")
@@ -115,6 +118,13 @@ def _saturated(call: Call, builder: Builder) -> Value:
         is_beyond = builder.compare(order, result, limit)
         result = builder.select(is_beyond, values.integer(wide, limit), result)
     return builder.cast("trunc", result, call.type)
+
+
+def _negated(found: Instruction, builder: Builder) -> Value | None:
+    """`ptxas` folds this into its user. LLVM 22 would negate a result of assembly by an `xor`."""
+    if found.type not in (types.FLOAT, types.DOUBLE):
+        return None
+    return instruction(builder, f"neg.f{found.type.float_bits}", found.type, *found.operands)
 
 
 def _lane_by_lane(found: Instruction, builder: Builder) -> Value | None:

@@ -15,13 +15,15 @@ close_sqrt(x)        The same within 0.8 ulp, and NaN below zero.
 slope(rise, run)     rise / run for any |rise| < run, within 0.51 ulp, or 1 ulp if it is subnormal.
 close_rsqrt(x, low)  1 / sqrt(x + low) within 0.51 ulp. x is normal and positive, and |low| is
                      an ulp of x at most.
-rough_recip(x)       1 / x in float, with a relative error up to 2^-22. x and the result are normal.
+rough_recip(x)       1 / x, with a relative error up to 2^-22 in float and 2^-18 in double. x and
+                     the result are normal.
 rough_rsqrt(x)       1 / sqrt(x) in float, likewise.
 rough_rcbrt(x)       x^(-1/3) for positive normal x, to 16 bits in float and 32 in double. NaN gives
                      any value.
 rounded_divide(a, b) a / b in float, correctly rounded also where the target's own division is not.
                      Only the layer of `--math portable` has it.
 rough_log2(x)        log2(x) in float, within 2^-22 and an ulp. x is not subnormal.
+special_log(x)       log(x) where that is not finite. x is not subnormal.
 scale(x, n)          x * 2^n, rounded once, also to a subnormal or infinity. |n| <= 2 * bias - 2,
                      and x * 2^(n / 2) is normal, or x is zero or infinite.
 split_mantissa(x)    The two results of frexp, for finite nonzero x, subnormals included.
@@ -31,6 +33,7 @@ log_reduce(x, &k)    m in [sqrt(1/2), sqrt(2)], within 2^-20, such that x = 2^k 
                      is not finite, k is that value, and m is in [0, 2] unless k is NaN.
 hides_latency()      Whether other work-items run while one waits for a result. Horner's rule, which
                      is the shortest, is then also the fastest, and no branch pays for itself.
+spares_doubles()     Whether an operation on doubles costs more than a branch on integers, even so.
 
 These work in extended precision, on unevaluated sums. p is the precision: 24 or 53.
 
@@ -41,8 +44,8 @@ log_extended(x, &low)
     `high` such that log(x) = high + low with a relative error up to 2^-(p + 9), for any x. |low|
     is about an ulp of high at most. Where log(x) is not finite, high is that value and low is NaN.
 
-`general_tan(x)` is tan(x), and `erfc_of_magnitude(x)` is erfc(|x|). They serve an override that
-covers only part of the range.
+`general_tan`, `general_erfinv` and `general_erfc` are the core's own functions. They serve an
+override that covers only part of the range, and a function whose bound rests on theirs.
 """
 
 from collections.abc import Iterator
@@ -54,12 +57,14 @@ _TYPES = types("float", "double")
 
 
 def builtins() -> Iterator[Builtin]:
-    yield Builtin("hides_latency", (signature(INT),))
-    for name in ("rough_recip", "rough_rsqrt", "rough_log2"):
+    for name in ("hides_latency", "spares_doubles"):
+        yield Builtin(name, (signature(INT),))
+    for name in ("rough_rsqrt", "rough_log2"):
         yield Builtin(name, each(types("float"), lambda t: (t, t)))
     yield Builtin("rounded_divide", each(types("float"), lambda t: (t, t, t)))
     roots = ("quick_sqrt", "faithful_sqrt", "close_sqrt", "rough_rcbrt")
-    for name in (*roots, "quick_recip", "split_mantissa", "general_tan", "erfc_of_magnitude"):
+    partial = ("special_log", "general_tan", "general_erfinv", "general_erfc")
+    for name in (*roots, "quick_recip", "rough_recip", "split_mantissa", *partial):
         yield Builtin(name, each(_TYPES, lambda t: (t, t)))
     for name in ("quick_divide", "slope", "close_rsqrt", "exp_extended"):
         yield Builtin(name, each(_TYPES, lambda t: (t, t, t)))

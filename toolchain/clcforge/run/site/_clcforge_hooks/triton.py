@@ -49,7 +49,7 @@ def switch(triton: Any) -> None:
 
 def _unless_in_a_mode(original: Callable[..., None], *arguments: Any) -> None:
     """Triton tells NVIDIA's library to flush subnormals, and not AMD's."""
-    if not settings.get("math"):
+    if not settings.get("same_bits"):
         original(*arguments)
 
 
@@ -67,7 +67,7 @@ def _with_our_library(original: Callable[..., Any], *arguments: Any, **keywords:
     key, maker = _LIBRARIES[backend]
     libraries = {**dict(options.extern_libs), key: settings.get(key)}
     object.__setattr__(options, "extern_libs", tuple(libraries.items()))  # it is frozen
-    if settings.get("math"):
+    if settings.get("same_bits"):
         object.__setattr__(options, "enable_fp_fusion", False)
     settings.took(f"Triton for {maker}", libraries[key])
     return options
@@ -76,7 +76,7 @@ def _with_our_library(original: Callable[..., Any], *arguments: Any, **keywords:
 def _in_the_mode(name: str, original: Callable[..., Any], builder: Any, *operands: Any) -> Any:
     type_ = operands[0].get_type()
     real = re.search(r"(?:^|x)f(32|64)\b", str(type_))
-    backend = builder.options.backend_name if settings.get("math") else None
+    backend = builder.options.backend_name if settings.get("same_bits") else None
     if real is None or backend not in _LIBRARIES:
         return original(builder, *operands)
     nvidia, amd = _OPERATIONS[name]
