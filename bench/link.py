@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import clcforge
@@ -41,7 +42,7 @@ def cached_bytecode() -> Iterator[None]:
         yield
 
 
-def _run(*command: object) -> str:
+def run(*command: object) -> str:
     words = [str(word) for word in command]
     return subprocess.run(
         words, check=True, capture_output=True, text=True, env=paths.python_environment()
@@ -60,25 +61,25 @@ def _row(what: str, ours: float, other: float, unit: str = "ms") -> Row:
 def _against_llvm(folder: Path, libclc: Path, repeats: int) -> Iterator[Row]:
     source, bitcode, out = folder / "k.cl", folder / "k.bc", folder / "out"
     source.write_text(KERNEL)
-    _run(*_CLANG, "-c", "-emit-llvm", source, "-o", bitcode)
+    run(*_CLANG, "-c", "-emit-llvm", source, "-o", bitcode)
     peer = ("llvm-link-22", "--only-needed", bitcode, libclc, "-o", out)
-    ours, theirs = least_times([_link([bitcode]), lambda: _run(*peer)], repeats * 3)
+    ours, theirs = least_times([_link([bitcode]), lambda: run(*peer)], repeats * 3)
     yield _row("warm `clcforge.link(opt=0)` / `llvm-link --only-needed`", ours, theirs)
     command = (*_CLCFORGE, "link", bitcode, "--cpu=gfx90a", "-O0", "--emit=bc", "-o", out)
-    ours, theirs = least_times([lambda: _run(*command), lambda: _run(*peer)], repeats)
+    ours, theirs = least_times([lambda: run(*command), lambda: run(*peer)], repeats)
     yield _row("`clcforge link -O0` / `llvm-link --only-needed`, as processes", ours, theirs)
 
     loading = (sys.executable, "-c", "import llvmlite.binding, os; os._exit(0)")
-    ours, theirs = least_times([lambda: _run(*loading), lambda: _run(*peer)], repeats)
+    ours, theirs = least_times([lambda: run(*loading), lambda: run(*peer)], repeats)
     yield _row("of which Python that only loads llvmlite", ours, theirs)
 
     commands = [
         (*_CLCFORGE, "cc", source, "--target=amdgcn", "-o", out),
         (*_CLANG, f"--libclc-lib=:{libclc}", source, "-o", out),
     ]
-    ours, theirs = least_times([lambda: _run(*commands[0]), lambda: _run(*commands[1])], repeats)
+    ours, theirs = least_times([lambda: run(*commands[0]), lambda: run(*commands[1])], repeats)
     yield _row("`clcforge cc` / clang, source to `.hsaco`", ours, theirs)
-    peaks = [int(_run(*_PEAK, *command).split()[-1]) / 1024 for command in commands]
+    peaks = [int(run(*_PEAK, *command).split()[-1]) / 1024 for command in commands]
     yield _row("their largest process", peaks[0], peaks[1], "MB")
 
 
@@ -107,32 +108,39 @@ def _scaling(folder: Path, repeats: int) -> Iterator[Row]:
             for file, data in zip(files, inputs, strict=True):
                 file.write_bytes(data)
             command = (*_CLCFORGE, "link", *files, "-O0", "-o", folder / "out.bc")
-            peaks.append(int(_run(*_PEAK, *command).split()[-1]) / 1024)
+            peaks.append(int(run(*_PEAK, *command).split()[-1]) / 1024)
         yield _row("their largest process", peaks[0], peaks[1], "MB")
 
 
-def _large_modules() -> dict[str, str]:
+def _large_modules() -> dict[str, list[str]]:
     steps = "".join(f"%{n + 3} = fadd float %{n + 2}, {n}.0\n" for n in range(998))
     body = f"(float %0) {{\n%2 = call float @_Z3expf(float %0)\n{steps}ret float %1000 }}\n"
-    functions = "".join(f"define float @f{n}{body}" for n in range(1000))
+
+    def code(numbers: range) -> str:
+        functions = "".join(f"define float @f{n}{body}" for n in numbers)
+        return f"declare float @_Z3expf(float)\n{functions}"
+
     numbers = ", ".join(f"i32 {n * 7919 % 1_000_003}" for n in range(1_000_000))
     return {
-        "a million instructions": f"declare float @_Z3expf(float)\n{functions}",
-        "a million constants": f"@table = addrspace(1) constant [1000000 x i32] [{numbers}]",
+        "a million instructions": [code(range(1000))],
+        "the same in three inputs": [code(range(first, 1000, 3)) for first in range(3)],
+        "a million constants": [f"@table = addrspace(1) constant [1000000 x i32] [{numbers}]"],
     }
 
 
 def _large(folder: Path, repeats: int) -> Iterator[Row]:
-    module, out = folder / "large.bc", folder / "out.bc"
-    ours = (*_CLCFORGE, "link", module, "-O0", "-o", out)
-    peer = ("llvm-link-22", module, "-o", out)
-    for what, text in _large_modules().items():
-        module.write_bytes(llvm.assembled(f'target triple = "{AMDGCN.triple}"\n{text}'))
-        actions = [_link([module]), lambda: _run(*ours), lambda: _run(*peer)]
-        warm, cold, theirs = least_times(actions, max(2, repeats // 3))
+    for what, texts in _large_modules().items():
+        modules = [folder / f"large{n}.bc" for n in range(len(texts))]
+        for module, text in zip(modules, texts, strict=True):
+            module.write_bytes(llvm.assembled(f'target triple = "{AMDGCN.triple}"\n{text}'))
+        ours = (*_CLCFORGE, "link", *modules, "-O0", "-o", folder / "out.bc")
+        peer = ("llvm-link-22", *modules, "-o", folder / "out.bc")
+        warm, cold, theirs = least_times(
+            [_link(modules), partial(run, *ours), partial(run, *peer)], max(2, repeats // 3)
+        )
         yield _row(f"{what}: warm `clcforge.link(opt=0)` / `llvm-link`", warm, theirs)
         yield _row("`clcforge link -O0` / `llvm-link`, as processes", cold, theirs)
-        peaks = [int(_run(*_PEAK, *command).split()[-1]) / 1024 for command in (ours, peer)]
+        peaks = [int(run(*_PEAK, *command).split()[-1]) / 1024 for command in (ours, peer)]
         yield _row("their largest process", peaks[0], peaks[1], "MB")
 
 

@@ -101,3 +101,17 @@ def test_nvptx64_folds_a_constant_sampler(tmp_path):
         ("image2d_t", "private", 8),
         ("sampler_t", "private", 8),
     ]
+
+
+@pytest.mark.parametrize("cpu", ["gfx900", "gfx90a", "gfx1100", "gfx1200"])
+@pytest.mark.parametrize("kind", ["2d", "1d_buffer"])
+def test_amdgcn_moves_halves_with_the_16_bit_instructions(kind, cpu, tmp_path):
+    def uses_them(statement):
+        source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void k(read_only image{kind}_t a, write_only image{kind}_t b, int2 i) {{
+              {statement.replace("AT", "i." + KINDS.get(kind, "x"))}; }}"""
+        return ["d16" in "".join(each) for each in instructions(source, cpu, tmp_path)]
+
+    assert uses_them("write_imageh(b, AT, 2 * read_imageh(a, AT))") == [True, True]
+    halves = "2 * convert_half4(as_float4(read_imageui(a, AT)))"
+    assert uses_them(f"write_imageui(b, AT, as_uint4(convert_float4({halves})))") == [False, False]

@@ -54,3 +54,10 @@ def test_no_call_or_scratch_is_left_past_llvms_limit(source):
 )
 def test_the_benchmarks_kernels_need_no_scratch(name):
     assert cost(rocm.with_ours, KERNELS[name].read_text(), rocm.GPUS[0]).scratch_bytes == 0
+
+
+def test_the_users_own_blocks_still_count():
+    """Or a huge switch that is called many times takes minutes to compile."""
+    branches = "if (*(volatile global float *)p) *(volatile global float *)p = x; " * LLVMS_LIMIT
+    assert "add" in leftovers(kernel("", branches))
+    assert leftovers(kernel("", branches), "-mllvm", "-amdgpu-inline-max-bb=0") == set()

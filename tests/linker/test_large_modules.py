@@ -1,4 +1,4 @@
-"""A large module stays inside LLVM. The reference is the same link with a second, empty input."""
+"""A large module stays inside LLVM. The reference is the same from an archive, which does not."""
 
 import re
 
@@ -7,7 +7,7 @@ import pytest
 import clcforge
 from clcforge.ir import llvm
 from clcforge.ir.llvm import held
-from support.linking import adding, calling, ir, linked, refusal
+from support.linking import adding, archive, calling, ir, linked, refusal
 
 pytestmark = pytest.mark.usefixtures("built")
 
@@ -36,6 +36,13 @@ def large(code=CODE, first="i64 1", linkage="internal"):
     return data
 
 
+def as_text(*modules, options=(), **settings):
+    members = archive({f"{n}.bc": each for n, each in enumerate(modules)})
+    text = linked(members, options=["--whole-archive", *options], **settings)
+    assert "!clcforge.cpu" not in text
+    return text
+
+
 def symbols(text):
     found = re.findall(r"^(?:define .*?\n}|declare [^\n]*|@[^\n]*)", text, re.M | re.S)
     return sorted(re.sub(r" local_unnamed_addr| #\d+|!\d+", "", each) for each in found)
@@ -46,7 +53,7 @@ def test_it_gives_the_same_symbols_and_remembers_the_cpu(linkage):
     module = large(linkage=linkage)
     text = linked(module, cpu="gfx1100")
     assert "!clcforge.cpu" in text and "amdhsa_code_object_version" in text
-    assert symbols(text) == symbols(linked(module, ir(""), cpu="gfx1100"))
+    assert symbols(text) == symbols(as_text(module, cpu="gfx1100"))
     table_only = linked(large(USER), cpu="gfx1100").encode()
     assert '"target-cpu"="gfx1100"' in linked(table_only, opt=1)
 
@@ -69,7 +76,7 @@ def test_what_llvms_copy_cannot_follow_takes_the_usual_way(settings, options):
     module = large(**settings)
     text = linked(module, options=options)
     assert "!clcforge.cpu" not in text
-    assert symbols(text) == symbols(linked(module, ir(""), options=options))
+    assert symbols(text) == symbols(as_text(module, options=options))
 
 
 def test_what_only_llvms_own_passes_will_call_is_kept():
@@ -85,3 +92,28 @@ def test_its_errors_are_the_usual_ones_and_the_optimiser_sees_its_tables():
     )
     module = large(USER.replace("i64 %i\n", "i64 0\n"), first="i64 77")
     assert b"ret i64 77" in clcforge.link([module], emit="ll", opt=2)
+
+
+def part(n, code=""):
+    """Each has a table and a function of the same local names, and calls the next."""
+    own = USER.replace("@at", f"@at{n}") + adding("step", n, "internal", "_Z3expf")
+    own += f"define float @f{n}(float %x) {{ %y = call float @step(float %x) ret float %y }}"
+    return large(own + code, first=f"i64 {n}")
+
+
+@pytest.mark.parametrize(
+    "modules",
+    [
+        lambda: [part(1), part(2), part(3)],
+        lambda: [part(1), ir(calling("f1")), part(2)],
+        lambda: [part(1, adding("shared", 1, "linkonce_odr")), part(2, calling("shared"))],
+        lambda: [large(USER.replace("define", "define weak"))] * 2,
+    ],
+    ids=["three", "with a small one", "with an optional function", "one twice"],
+)
+def test_several_give_the_same_symbols(modules):
+    assert symbols(linked(*modules())) == symbols(as_text(*modules()))
+
+
+def test_several_are_joined_inside_llvm():
+    assert "!clcforge.cpu" in linked(part(1), part(2), part(3))

@@ -23,7 +23,9 @@ def launch(way, files, items, *arguments, options=()):
         clcforge.Program("", options)["k"](items, items, *arguments)
     elif device == "spirv64":
         code = clcforge.link([], device, options=options)
-        pocl.launch(code, "k", (items,), (items,), *arguments)
+        # PoCL 7.1's own optimiser makes an endless loop of one unoptimised program.
+        own = "-cl-opt-disable" if level == "O0" else ""
+        pocl.launch(code, "k", (items,), (items,), *arguments, options=own)
     else:
         gpu = gpus.Gpu(device)
         code = clcforge.link([], gpu.target.name, gpu.cpu, options=options)

@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import os
+import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 
@@ -12,6 +13,7 @@ from clcforge import Image, Local, Sampler
 from clcforge.catalog.image import FIRST_ORDER, ORDERS
 from support.tools import missing, need, run
 
+_MOST_SECONDS = 300
 _INT64_ATOMICS = np.array([2 << 16 | 17, 12], "<u4").tobytes()  # the OpCapability
 
 
@@ -37,7 +39,7 @@ def launch(code, name, global_size, local_size, *arguments, offset=None, options
         validate(code)
     try:
         request = _process().submit(
-            _launch, code, name, global_size, local_size, arguments, offset, options, kind
+            _limited, code, name, global_size, local_size, arguments, offset, options, kind
         )
         results = request.result()
     except BrokenProcessPool:
@@ -100,6 +102,15 @@ def _image(image, kind):
         cl.Image._custom_init(made, context, flags, format_, described, image.array)
         return made
     return cl.create_image(context, flags, format_, tuple(size), None, image.array, is_array)
+
+
+def _limited(*request):
+    """A kernel that never ends takes this process with it, and the test fails."""
+    signal.alarm(_MOST_SECONDS)
+    try:
+        return _launch(*request)
+    finally:
+        signal.alarm(0)
 
 
 def _launch(code, name, global_size, local_size, arguments, offset, options, kind):

@@ -25,7 +25,8 @@ _RARE_INTEGER = re.compile(
     r"i(?<=[ (]i)(?:(?!(?:1|8|16|32|64)>)\d+>|(?:6[5-9]|[7-9]\d|(?!128\b)\d{3,})\b"
     r"|128(?:(?<=eq i128)|(?<=ne i128)) \S+, -?\d{19})"
 )
-_INTEGER_TYPE = re.compile(r"\bi(\d+)\b")
+_INTEGER_TYPE = re.compile(r"i(?<=[ (]i)(\d+)\b")
+_LABEL = re.compile(r"\n[^\s}]")
 
 
 class Entities:
@@ -191,6 +192,12 @@ class Symbol:
         """About how many instructions it has."""
         return self._text.count("\n  ") - self._text.count("\n    #dbg")
 
+    @property
+    def block_count(self) -> int:
+        """Whether the first block has a label or not."""
+        body = headers.cut(self._text)[1].lstrip("\n")
+        return 1 + len(_LABEL.findall(body))
+
     def calls(self, name: str) -> bool:
         """Whether it calls a function directly, and does not only take its address."""
         return self.is_function and f"{tokens.key_of(name)}(" in headers.cut(self._text)[1]
@@ -202,6 +209,9 @@ class Symbol:
     def may_hold(self, *words: str) -> bool:
         """False if it surely has no such opcode, type or attribute, and so needs no parsing."""
         return any(map(self._text.__contains__, words))
+
+    def has_on_vectors(self, opcode: str) -> bool:
+        return re.search(rf"= {opcode} (?:\w+ )*<", self._text) is not None
 
     @property
     def integer_widths(self) -> set[int]:

@@ -73,7 +73,7 @@ class Joined:
             for symbol in module.symbols():
                 if symbol.is_local:
                     renamed[source][symbol.name] = self._name_for(source, symbol.name)
-            module.rename(renamed[source])
+            joining.rename(module, renamed[source])
 
     def _name_for(self, source: InputModule, name: str) -> str:
         new = name if name.isprintable() and name not in self._sources else self._fresh(name)

@@ -24,7 +24,7 @@ from clcforge.passes import constructors
 
 
 def link(job: Job) -> Output:
-    if job.request.only_links and len(job.inputs) == 1 and not job.is_relocatable:
+    if job.request.only_links and not job.is_relocatable:
         try:
             return _link(job, may_hold=True)
         except NeedsWholeText:

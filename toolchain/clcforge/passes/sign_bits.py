@@ -12,6 +12,7 @@ from clcforge.ir.builder import Builder
 from clcforge.ir.function import Function
 from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
+from clcforge.ir.symbols import Symbol
 from clcforge.ir.values import Value
 
 _OF_SIGNS = ("fneg", "llvm.fabs", "llvm.copysign")
@@ -19,7 +20,10 @@ _MOVES = (*_OF_SIGNS, "select", "phi", "freeze", "extractelement", "insertelemen
 
 
 def run(
-    module: Module, is_lossy: Callable[[str, types.Type], bool], registers: Mapping[int, str]
+    module: Module,
+    is_lossy: Callable[[str, types.Type], bool],
+    registers: Mapping[int, str],
+    may_be_lossy: Callable[[Symbol], bool] = lambda function: function.may_hold(*_OF_SIGNS),
 ) -> None:
     """`is_lossy` takes an operation's name and type. `registers` are assembly's, by their bits."""
 
@@ -30,7 +34,7 @@ def run(
         hidden = [builder.through_assembly(each, register) for each in builder.lanes(bits)]
         return builder.cast("bitcast", builder.vector(bits.type, hidden), found.type)
 
-    for function in module.edit(f for f in module.functions() if f.may_hold(*_OF_SIGNS)):
+    for function in module.edit(filter(may_be_lossy, module.functions())):
         lossy = [
             each
             for each in function.instructions()

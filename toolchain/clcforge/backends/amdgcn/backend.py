@@ -8,6 +8,7 @@ from clcforge.backends.amdgcn import (
     fusing,
     generic_pointers,
     images,
+    inlining,
     stack_addresses,
     usage,
 )
@@ -18,6 +19,7 @@ from clcforge.ir import llvm, types
 from clcforge.ir.instructions import Instruction
 from clcforge.ir.llvm import features
 from clcforge.ir.module import Module
+from clcforge.ir.symbols import Symbol
 from clcforge.passes import constructors, integers, long_blocks, sign_bits, wide_operations
 from clcforge.targets import Target
 
@@ -75,12 +77,15 @@ class AmdgcnBackend(Backend):
             from clcforge.backends.amdgcn.printf import lowering  # which most links do not need
 
             module = lowering.run(session, self.machine, module, protocol, library)
+        if not self.request.only_links:
+            llvm.set_default("-amdgpu-inline-max-bb", inlining.most_blocks(module, library))
         return module
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
         wide_operations.refuse(module, self.machine.cpu)
         integers.before_code_generator(module)
-        sign_bits.run(module, _may_change_a_nan, {32: "v"})
+        sign_bits.run(module, _may_change_a_nan, {32: "v"}, self._may_negate_pairs)
+        images.keep_halves(module)
         stack_addresses.hide_from_selects(module)
         constructors.move_to_arrays(module)
         if self._printing.protocol:
@@ -89,6 +94,9 @@ class AmdgcnBackend(Backend):
             fusing.keep_roundings_to_half(module)
         else:
             fusing.keep_roundings_to_half(module, of=fusing.may_lose_sign)
+
+    def _may_negate_pairs(self, function: Symbol) -> bool:
+        return function.has_on_vectors("fneg") and not self.lacking_features(("packed-fp32-ops",))
 
     def seal(self, library: Module) -> None:
         from clcforge.backends.amdgcn import sealing  # which no link needs

@@ -1,15 +1,16 @@
-"""Image instructions, on the CPUs that have none."""
+"""Image instructions: on the CPUs that have none, and on halves."""
 
 from clcforge.errors import Error
 from clcforge.ir import rewriting, types, values
 from clcforge.ir.builder import Builder
-from clcforge.ir.instructions import Instruction
+from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
 from clcforge.mangling import shown
 
 _IMAGES = "llvm.amdgcn.image."
 _EXTENDED = tuple(f"{_IMAGES}{name}." for name in ("sample.l", "sample.d", "gather4"))
 _BUFFER_IMAGES = ("llvm.amdgcn.struct.buffer.load.format", "llvm.amdgcn.struct.buffer.store.format")
+_HALVES = types.Vector(types.HALF, 4)
 
 
 def refuse(module: Module, cpu: str) -> None:
@@ -35,3 +36,34 @@ def _refuse(module: Module, prefixes: tuple[str, ...], fault: str) -> None:
 def _trap(call: Instruction, builder: Builder) -> values.Value:
     builder.call(types.VOID, "llvm.trap", ())
     return rewriting.REMOVED if call.type == types.VOID else values.poison(call.type)
+
+
+def keep_halves(module: Module) -> None:
+    """Texels of halves take the 16-bit forms. LLVM does that only for an image's loads."""
+    prefixes = (f"{_IMAGES}store.", *_BUFFER_IMAGES)
+    names = [
+        e.name for e in module.intrinsics() if e.name.startswith(prefixes) and ".v4f32" in e.name
+    ]
+
+    def narrowed(found: Instruction, builder: Builder) -> values.Value | None:
+        is_load = found.opcode == "fptrunc"
+        call = found.operands[0] if is_load else found
+        if not isinstance(call, Call) or call.callee_name not in names:
+            return None
+        name = call.callee_name.replace(".v4f32", ".v4f16")
+        if is_load and found.type == _HALVES and len(call.users) == 1:
+            return Builder(builder.function, call, "halves").call(_HALVES, name, call.arguments)
+        texel, *rest = call.arguments
+        source = (
+            texel.operands[0]
+            if isinstance(texel, Instruction) and texel.opcode == "fpext"
+            else texel
+        )
+        if source.type == _HALVES and not is_load:
+            builder.call(types.VOID, name, [source, *rest])
+            return rewriting.REMOVED
+        return None
+
+    for function in module.edit(each for each in module.users_of(names) if each.may_hold("half")):
+        chosen = [each for each in function.instructions() if each.opcode in ("call", "fptrunc")]
+        rewriting.replace(function, chosen, "halves", narrowed)

@@ -117,7 +117,7 @@ def legalise(module: Module) -> None:
     intrinsics.run(module)
     if module.has_unusual_integers:
         memory_layout.use_usual_integers(module)
-        integers.make_usual(module)
+        integers.make_usual(module, [each.name for each in module.functions()])
 
 
 def _choose_what_to_inline(module: Module, library: Collection[str]) -> None:

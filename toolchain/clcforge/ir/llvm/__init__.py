@@ -13,9 +13,8 @@ from clcforge.ir.types import Type
 
 # Otherwise invalid IR that has the debug-info flag aborts while it is being parsed.
 binding.set_option("", "-disable-auto-upgrade-debug-info")
-# AMDGPU stops inlining into a function of 1100 blocks. The library is inlined first, and its blocks
-# would count against the user's functions. A later `-mllvm` still sets a limit.
-binding.set_option("", "-amdgpu-inline-max-bb=0")
+
+_options_given: set[str] = set()
 
 
 class LLVMError(Exception):
@@ -48,6 +47,13 @@ def _register_back_ends() -> None:
 def set_option(option: str) -> None:
     """One of LLVM's command-line options, for the rest of the process."""
     binding.set_option("", option)
+    _options_given.add(option.lstrip("-").partition("=")[0])
+
+
+def set_default(name: str, value: int) -> None:
+    """The same, unless `set_option` has set it."""
+    if name.lstrip("-") not in _options_given:
+        binding.set_option("", f"{name}={value}")
 
 
 def _target_machine(machine: Machine, layout: str = "") -> Any:
@@ -110,6 +116,13 @@ class Parsed:
         for name in linkages.keys() & symbols.keys():
             symbols[name].linkage = linkages[name]
         return linkages.keys() <= symbols.keys()
+
+    def rename(self, names: Mapping[str, str]) -> bool:
+        """All of the symbols, if all are found, and else none."""
+        symbols = self._symbols() if names else {}
+        for old, new in names.items() if names.keys() <= symbols.keys() else ():
+            symbols[old].name = new
+        return names.keys() <= symbols.keys()
 
     def plain_variables(self) -> Iterator[tuple[str, str]]:
         """The name and type of each named definition that no other can replace."""

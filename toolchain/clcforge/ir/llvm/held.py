@@ -7,7 +7,7 @@ numbers is not even printed, and stands in the text as zeros.
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from clcforge.ir import llvm, values
 from clcforge.ir.module import CPU_NOTE, FLAGS, Holder, Module
@@ -27,8 +27,8 @@ class _Unsupported(Exception):
 
 class Held(Holder):
     def __init__(self, session: llvm.Session, parsed: llvm.Parsed) -> None:
-        """It takes over the session."""
-        self._session = session
+        """It is of no use once the session has ended."""
+        self.session = session
         self._parsed: llvm.Parsed | None = parsed
         self._original = Module()
         self.abridged = parsed  # what to print
@@ -43,9 +43,13 @@ class Held(Holder):
         self._original = module.copy()
         module.holder = self
 
-    def close(self) -> None:
-        self._parsed = None
-        self._session.__exit__()
+    def rename(self, names: Mapping[str, str]) -> None:
+        """To names that are free. If LLVM cannot do as the text does, the two then differ."""
+        names = {old: new for old, new in names.items() if old != new}
+        symbols = [self._original.get(old) for old in names]
+        is_plain = all(each and not each.comdat for each in symbols)
+        if self._parsed and is_plain and self._parsed.rename(names):
+            self._original.rename(names)
 
     def updated(self, module: Module) -> llvm.Parsed | None:
         """LLVM's copy, made like `module`; or None if that cannot be done. It works once."""
@@ -57,7 +61,7 @@ class Held(Holder):
         except _Unsupported:
             return None
         parsed.set_target(module.triple, module.data_layout)
-        parsed.link_in(self._session.parse(str(changes.added)))
+        parsed.link_in(self.session.parse(str(changes.added)))
         if changes.dropped:
             defined = filter(self._original.defines, changes.dropped)
             parsed.set_linkages(dict.fromkeys(defined, "internal"))

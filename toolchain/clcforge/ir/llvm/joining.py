@@ -1,9 +1,10 @@
 """Joining modules with LLVM's own linker."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clcforge.ir import llvm, types
+from clcforge.ir.llvm.held import Held
 from clcforge.ir.module import Module
 from clcforge.ir.text import headers, tokens
 
@@ -18,17 +19,35 @@ def join(modules: Sequence[Module]) -> Module:
     for module in modules:
         _place_lists_alike(module, list_starts)
         _keep_optional(module)
-    with llvm.Session() as session:
-        parsed = _joined(session, modules)
-        parsed.verify()
-        joined = Module.parse(parsed.text())
+    if held := next((each.holder for each in modules if isinstance(each.holder, Held)), None):
+        result = Held(held.session, _verified_join(held.session, modules))
+        joined = Module.parse(result.abridged.text())
+        result.adopt(joined)
+    else:
+        with llvm.Session() as session:
+            joined = Module.parse(_verified_join(session, modules).text())
     joined.entities.pop(_OPTIONAL, None)
     return joined
 
 
+def rename(module: Module, names: Mapping[str, str]) -> None:
+    """Before a join, to names that are free. A large module then need not be parsed again."""
+    module.rename(names)
+    if isinstance(module.holder, Held):
+        module.holder.rename(names)
+
+
+def _verified_join(session: llvm.Session, modules: Sequence[Module]) -> llvm.Parsed:
+    parsed = _joined(session, modules)
+    parsed.verify()
+    return parsed
+
+
 def _joined(session: llvm.Session, modules: Sequence[Module]) -> llvm.Parsed:
     if len(modules) == 1:
-        return session.parse(str(modules[0]))
+        (module,) = modules
+        updated: llvm.Parsed | None = module.holder.updated(module) if module.holder else None
+        return updated or session.parse(str(module))
     size = -(-len(modules) // _GROUP)
     # Into an empty one, as `llvm-link` does, so that no unused declaration has a say.
     first = modules[0]

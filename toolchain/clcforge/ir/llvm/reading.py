@@ -1,6 +1,5 @@
 """Bitcode or IR text from any producer, as a module."""
 
-import contextlib
 import re
 
 from clcforge.ir import llvm
@@ -13,8 +12,9 @@ _UNKNOWN = re.compile(r"\n; Unknown intrinsic\n(?:;.*\n)*(declare .*)")
 _TYPE = re.compile(rf'"[^"]*"|%{tokens.NAME}')
 
 
-# The one module that is held. Finding the target and linking both read it.
-_held: dict[str | bytes, tuple[Held, Module]] = {}
+# The modules that are held. Finding the target and linking both read them.
+_held: dict[str | bytes, Module] = {}
+_sessions: list[llvm.Session] = []  # at most one, which they share so that they can be joined
 
 
 def module_of(ir: str | bytes, *, may_hold: bool = False) -> Module:
@@ -23,20 +23,18 @@ def module_of(ir: str | bytes, *, may_hold: bool = False) -> Module:
         with llvm.Session() as session:
             return _read(_verified(session, ir))
     if ir not in _held:
-        release()
-        with contextlib.ExitStack() as on_failure:
-            session = on_failure.enter_context(llvm.Session())
-            held = Held(session, _verified(session, ir))
-            module = _read(held.abridged)
-            held.adopt(module)
-            _held[ir] = held, module
-            on_failure.pop_all()
-    return _held[ir][1].copy()
+        if not _sessions:
+            _sessions.append(llvm.Session())
+        held = Held(_sessions[0], _verified(_sessions[0], ir))
+        _held[ir] = _read(held.abridged)
+        held.adopt(_held[ir])
+    return _held[ir].copy()
 
 
 def release() -> None:
-    while _held:
-        _held.popitem()[1][0].close()
+    _held.clear()
+    while _sessions:
+        _sessions.pop().__exit__()
 
 
 def _verified(session: llvm.Session, ir: str | bytes) -> llvm.Parsed:

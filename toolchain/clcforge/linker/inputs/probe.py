@@ -12,7 +12,7 @@ def probe(request: tuple[str | None, tuple[Input, ...]]) -> Probe:
     """The first triple and CPU that the modules name. A fat file counts if it offers one choice."""
     target_name, files = request
     problems: list[str] = []
-    loader = Loader(None, "", problems, may_hold=len(files) == 1)
+    loader = Loader(None, "", problems, may_hold=True)
     loaded = sorted(loader.load(files), key=lambda m: (m.on_demand, m.is_override, m.name))
     triple = next((each.module.triple for each in loaded if each.module.triple), "")
     cpus = (f.attributes.value("target-cpu") for each in loaded for f in each.module.functions())

@@ -4,6 +4,8 @@ SPIR-V has none. LLVM has them all, but it folds a `bitcast` of such vectors wro
 generators for the GPUs stop on many, or lose bits. So they become integers of 1 to 64 bits.
 """
 
+from collections.abc import Sequence
+
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
 from clcforge.passes.integers import intrinsics, packed_bits, wide, widths, words
@@ -16,23 +18,26 @@ def before_optimiser(module: Module) -> None:
     for each in module.functions():
         if each.has_unusual_integers and not all(map(_can_be_passed, each.signature.walk())):
             module.set_attributes(each.name, each.attributes.always_inlined())
-    if any(each.has_rare_integers for each in module.functions()):
-        packed_bits.run(module, _has_odd_lanes)
+    packed_bits.run(module, _with_rare(module), _has_odd_lanes)
 
 
 def before_code_generator(module: Module) -> None:
     wide.run(module)
-    if any(each.has_rare_integers for each in module.functions()):
-        make_usual(module)
+    if chosen := _with_rare(module):
+        make_usual(module, chosen)
 
 
-def make_usual(module: Module) -> None:
+def make_usual(module: Module, functions: Sequence[str]) -> None:
     """Those in a signature, or in the value of a struct, stay."""
     intrinsics.run(module)
     wide.run(module)
-    packed_bits.run(module)
-    words.split(module)
-    widths.widen(module)
+    packed_bits.run(module, functions)
+    words.split(module, functions)
+    widths.widen(module, functions)
+
+
+def _with_rare(module: Module) -> list[str]:
+    return [each.name for each in module.functions() if each.has_rare_integers]
 
 
 def _has_odd_lanes(type_: Type) -> bool:

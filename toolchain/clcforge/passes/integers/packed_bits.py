@@ -23,13 +23,17 @@ def is_packed(type_: Type) -> bool:
     return type_.integer_bits not in (0, *_WHOLE) and type_ != types.I1
 
 
-def run(module: Module, is_chosen: Callable[[Type], bool] = is_packed) -> None:
+def run(
+    module: Module, functions: Sequence[str], is_chosen: Callable[[Type], bool] = is_packed
+) -> None:
     def expand(found: Instruction, builder: Builder) -> Value | None:
         if found.orderings or not any(is_chosen(e.type) for e in (found, found.operands[0])):
             return None
         return _EXPANSIONS[found.opcode](found, builder)
 
-    for function in module.edit(each for each in module.functions() if each.has_unusual_integers):
+    for function in module.edit(
+        f for name in functions if (f := module[name]).has_unusual_integers
+    ):
         chosen = [each for each in function.instructions() if each.opcode in _EXPANSIONS]
         rewriting.replace(function, chosen, "bits", expand)
 

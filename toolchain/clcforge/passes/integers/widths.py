@@ -5,6 +5,7 @@ instructions only change their type, and those that read the high bits extend th
 """
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from clcforge.ir import instructions, rewriting, types, values
@@ -32,9 +33,11 @@ class _Narrow(NamedTuple):
     type: Type
 
 
-def widen(module: Module) -> None:
+def widen(module: Module, functions: Sequence[str]) -> None:
     """Also rewrites `trunc` to `i1` lanes. A signature or a struct keeps its widths."""
-    for function in module.edit(each for each in module.functions() if each.has_unusual_integers):
+    for function in module.edit(
+        f for name in functions if (f := module[name]).has_unusual_integers
+    ):
         _widen(function)
 
 

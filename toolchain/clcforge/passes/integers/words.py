@@ -33,9 +33,9 @@ class _Unsupported(Exception):
     pass
 
 
-def split(module: Module) -> None:
+def split(module: Module, functions: Sequence[str]) -> None:
     """An instruction that does more with such an integer, such as passing it, gets it whole."""
-    for symbol in module.functions():
+    for symbol in map(module.__getitem__, functions):
         if not symbol.integer_widths.isdisjoint(_WIDE):
             with contextlib.suppress(_Unsupported):
                 module.add(_Splitter().split(module.function(symbol.name)))
