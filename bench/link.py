@@ -71,7 +71,7 @@ def _against_llvm(folder: Path, libclc: Path, repeats: int) -> Iterator[Row]:
 
     loading = (sys.executable, "-c", "import llvmlite.binding, os; os._exit(0)")
     ours, theirs = least_times([lambda: run(*loading), lambda: run(*peer)], repeats)
-    yield _row("of which Python that only loads llvmlite", ours, theirs)
+    yield _row("starting Python and importing llvmlite / the same", ours, theirs)
 
     commands = [
         (*_CLCFORGE, "cc", source, "--target=amdgcn", "-o", out),
