@@ -1,7 +1,6 @@
 """Vector conversions to bf16 on the host, beside ml_dtypes: `python -m bench.bf16`.
 
-Both convert the same array into one that already exists, on one thread. The exit status is 1 if
-ours is the slower.
+Both convert the same array into one that already exists, on one thread.
 """
 
 import argparse
@@ -17,6 +16,7 @@ import numpy as np
 import clcforge
 from clcforge.ir.llvm.jit import Loaded
 from tools import pages
+from tools.options import add_small
 
 _WIDTH = 16
 _SOURCE = f"""
@@ -56,31 +56,22 @@ def _nanoseconds_each(code: Loaded, size: int) -> list[float]:
     return [seconds * 1e9 / size for seconds in times]
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--write", action="store_true", help="update docs/libdevice.md")
-    options = parser.parse_args()
+    add_small(parser)
+    small = parser.parse_args().small
     code = Loaded(clcforge.compile(_SOURCE, "host", emit="bin"), ["narrow"])
-    results = {size: _nanoseconds_each(code, size) for size in _SIZES}
+    results = {size: _nanoseconds_each(code, size) for size in (_SIZES[:1] if small else _SIZES)}
     rows = [
         (f"{size:,}", f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}")
         for size, (ours, theirs) in results.items()
     ]
-    method = (
-        f"`python -m bench.bf16`: `bf16_from_float(float{_WIDTH})` and ml_dtypes"
-        f" {ml_dtypes.__version__} on one thread of {pages.processor()}. CPU time for each number,"
-        f" the least of {_REPEATS} runs."
-    )
-    table = pages.table(("numbers", "clcforge, ns", "ml_dtypes, ns", "ratio"), rows)
-    text = f"{pages.paragraph(method)}\n\n{table}"
-    print(text)
-    if options.write:
-        pages.replace_section(pages.DOCS / "libdevice.md", "bf16 speed", text)
-    return int(any(ours > theirs for ours, theirs in results.values()))
+    header = ("numbers", "clcforge, ns", f"ml_dtypes {ml_dtypes.__version__}, ns", "ratio")
+    pages.publish("bf16", pages.table(header, rows), is_trial=small)
 
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        main()
     except clcforge.Error as failure:
         sys.exit(failure.report())

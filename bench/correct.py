@@ -2,7 +2,7 @@
 
     python -m bench.correct [--only host|gpu] [NAME ...]
 
-With names it prints their rows. Without, it also writes docs/correct-rounding.md.
+With names it prints their rows. Without, it also writes its part of docs/reference/speed.md.
 """
 
 import argparse
@@ -25,7 +25,6 @@ from tools.accuracy.functions import Function
 from tools.correct import layer, libc
 from tools.harness import Runner
 
-_PAGE = pages.DOCS / "correct-rounding.md"
 _IN_LIBC = sorted((*libc.ONE_ARGUMENT, *libc.TWO_ARGUMENTS))
 _ELEMENTS, _ROUNDS = 1 << 14, 200
 _WIDTHS = (8, 16, 1)
@@ -93,7 +92,7 @@ def main() -> int:
             text = measures[part](options.names or sorted({*_IN_LIBC, "erfc", "lgamma", "tgamma"}))
             print(text)
             if not options.names:
-                pages.replace_section(_PAGE, f"bench.correct.{part}", text)
+                pages.replace_section(pages.SPEED, f"bench.correct.{part}", text)
     except Error as failure:
         return failure.report()
     return 0

@@ -1,13 +1,15 @@
 """Time each legaliser on a module, and on one ten times as large."""
 
+import argparse
 import time
 from collections.abc import Callable
 
 from clcforge import passes
 from clcforge.driver.options import LEGALISERS
 from clcforge.ir.module import Module
+from tools import pages
+from tools.options import add_small
 
-SMALL = 1000
 _CALLS = {
     "fpclass": "i1 @llvm.is.fpclass.f32(float %x, i32 {mask})",
     "fmuladd": "float @llvm.fmuladd.f32(float %x, float %x, float %x)",
@@ -47,14 +49,17 @@ def seconds(legaliser: str, shape: Callable[[list[str]], str], count: int) -> fl
 
 
 def main() -> None:
-    print(
-        f"| legaliser | calls | {SMALL:,}, ms | {10 * SMALL:,}, ms | ratio |\n|---|---|---|---|---|"
-    )
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_small(parser)
+    is_trial = parser.parse_args().small
+    sizes, rows = (10, 100) if is_trial else (1000, 10_000), []
     for legaliser in LEGALISERS:
         for shape in SHAPES:
-            small, large = (1000 * seconds(legaliser, shape, n) for n in (SMALL, 10 * SMALL))
-            where = shape.__name__.replace("_", " ")
-            print(f"| `{legaliser}` | {where} | {small:.1f} | {large:.1f} | {large / small:.1f} |")
+            small, large = (1000 * seconds(legaliser, shape, n) for n in sizes)
+            figures = (f"{each:.1f}" for each in (small, large, large / small))
+            rows.append([f"`{legaliser}`", shape.__name__.replace("_", " "), *figures])
+    header = ["legaliser", "calls", *(f"{each:,}, ms" for each in sizes), "ratio"]
+    pages.publish("legalize", pages.table(header, rows), is_trial=is_trial)
 
 
 if __name__ == "__main__":

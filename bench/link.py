@@ -19,6 +19,7 @@ from clcforge.ir import llvm
 from clcforge.linker.worker import client
 from clcforge.targets import AMDGCN
 from tools import pages
+from tools.options import add_small
 
 KERNEL = """
 kernel void k(global float4 *p, float4 a) {
@@ -94,13 +95,17 @@ def _functions(first: int, count: int) -> bytes:
     )
 
 
-def _scaling(folder: Path, repeats: int) -> Iterator[Row]:
+def _scaling(folder: Path, repeats: int, size: int) -> Iterator[Row]:
     cases = {
-        "2,000 / 200 inputs": [[_functions(n, 1) for n in range(count)] for count in (2000, 200)],
-        "20,000 / 2,000 functions in one input": [[_functions(0, n)] for n in (20000, 2000)],
+        f"{2 * size:,} / {size // 5:,} inputs": [
+            [_functions(n, 1) for n in range(count)] for count in (2 * size, size // 5)
+        ],
+        f"{20 * size:,} / {2 * size:,} functions in one input": [
+            [_functions(0, count)] for count in (20 * size, 2 * size)
+        ],
     }
     for what, sizes in cases.items():
-        large, small = least_times([_link(inputs) for inputs in sizes], max(2, repeats // 3))
+        large, small = least_times([_link(inputs) for inputs in sizes], max(1, repeats // 3))
         yield _row(what, large, small)
         peaks = []
         for inputs in sizes:
@@ -112,7 +117,7 @@ def _scaling(folder: Path, repeats: int) -> Iterator[Row]:
         yield _row("their largest process", peaks[0], peaks[1], "MB")
 
 
-def _large_modules() -> dict[str, list[str]]:
+def _large_modules(size: int) -> dict[str, list[str]]:
     steps = "".join(f"%{n + 3} = fadd float %{n + 2}, {n}.0\n" for n in range(998))
     body = f"(float %0) {{\n%2 = call float @_Z3expf(float %0)\n{steps}ret float %1000 }}\n"
 
@@ -120,23 +125,24 @@ def _large_modules() -> dict[str, list[str]]:
         functions = "".join(f"define float @f{n}{body}" for n in numbers)
         return f"declare float @_Z3expf(float)\n{functions}"
 
-    numbers = ", ".join(f"i32 {n * 7919 % 1_000_003}" for n in range(1_000_000))
+    count = 1000 * size
+    numbers = ", ".join(f"i32 {n * 7919 % 1_000_003}" for n in range(count))
     return {
-        "a million instructions": [code(range(1000))],
-        "the same in three inputs": [code(range(first, 1000, 3)) for first in range(3)],
-        "a million constants": [f"@table = addrspace(1) constant [1000000 x i32] [{numbers}]"],
+        f"{count:,} instructions": [code(range(size))],
+        "the same in three inputs": [code(range(first, size, 3)) for first in range(3)],
+        f"{count:,} constants": [f"@table = addrspace(1) constant [{count} x i32] [{numbers}]"],
     }
 
 
-def _large(folder: Path, repeats: int) -> Iterator[Row]:
-    for what, texts in _large_modules().items():
+def _large(folder: Path, repeats: int, size: int) -> Iterator[Row]:
+    for what, texts in _large_modules(size).items():
         modules = [folder / f"large{n}.bc" for n in range(len(texts))]
         for module, text in zip(modules, texts, strict=True):
             module.write_bytes(llvm.assembled(f'target triple = "{AMDGCN.triple}"\n{text}'))
         ours = (*_CLCFORGE, "link", *modules, "-O0", "-o", folder / "out.bc")
         peer = ("llvm-link-22", *modules, "-o", folder / "out.bc")
         warm, cold, theirs = least_times(
-            [_link(modules), partial(run, *ours), partial(run, *peer)], max(2, repeats // 3)
+            [_link(modules), partial(run, *ours), partial(run, *peer)], max(1, repeats // 3)
         )
         yield _row(f"{what}: warm `clcforge.link(opt=0)` / `llvm-link`", warm, theirs)
         yield _row("`clcforge link -O0` / `llvm-link`, as processes", cold, theirs)
@@ -144,9 +150,9 @@ def _large(folder: Path, repeats: int) -> Iterator[Row]:
         yield _row("their largest process", peaks[0], peaks[1], "MB")
 
 
-def _library_size(folder: Path, repeats: int) -> Iterator[Row]:
+def _library_size(folder: Path, repeats: int, size: int) -> Iterator[Row]:
     links = []
-    for count in (100_000, 100):
+    for count in (100 * size, 100):
         libraries = folder / str(count) / "lib/amdgcn"
         libraries.mkdir(parents=True)
         text = "\n".join(f"define float @f{n}(float %x) {{ ret float %x }}" for n in range(count))
@@ -157,27 +163,30 @@ def _library_size(folder: Path, repeats: int) -> Iterator[Row]:
         links[-1]()
     time.sleep(2.5)  # a library that has only just changed is hashed for every link
     large, small = least_times(links, repeats * 10)
-    yield _row("a library of 100,000 / 100 functions", large, small)
+    yield _row(f"a library of {100 * size:,} / 100 functions", large, small)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--libclc", type=Path, default=Path("/usr/lib/clc/amdgcn-amd-amdhsa.bc"))
     parser.add_argument("--repeats", type=int, default=12)
+    add_small(parser)
     arguments = parser.parse_args()
+    repeats, size = (1, 5) if arguments.small else (arguments.repeats, 1000)
     needed = ("clang-22", "llvm-link-22", "ld.lld-22", _PEAK[0])
     if not (all(map(shutil.which, needed)) and os.path.exists(arguments.libclc)):
         sys.exit("error: this needs Debian's clang-22, llvm-22, lld-22, libclc-22 and time")
     client.warm_up()
     with tempfile.TemporaryDirectory() as name, cached_bytecode():
-        folder, repeats = Path(name), arguments.repeats
+        folder = Path(name)
         rows = [
             *_against_llvm(folder, arguments.libclc, repeats),
-            *_scaling(folder, repeats),
-            *_large(folder, repeats),
-            *_library_size(folder, repeats),
+            *_scaling(folder, repeats, size),
+            *_large(folder, repeats, size),
+            *_library_size(folder, repeats, size),
         ]
-    pages.publish("link", pages.table(["first / second", "first", "second", "ratio"], rows))
+    table = pages.table(["first / second", "first", "second", "ratio"], rows)
+    pages.publish("link", table, is_trial=arguments.small)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """The modelled cycles of `--math portable` and `fast`, beside the vendors' default math.
 
-With no name it also writes its parts of docs/math-modes.md.
+With no name it also writes its parts of docs/performance.md.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def main() -> int:
         for math in ("portable", "fast"):
             text = _section(math, names)
             if not names:
-                pages.replace_section(pages.DOCS / "math-modes.md", f"bench.modes.{math}", text)
+                pages.replace_section(pages.PERFORMANCE, f"bench.modes.{math}", text)
     except Error as failure:
         return failure.report()
     return 0

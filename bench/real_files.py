@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 
 from bench.link import cached_bytecode, run
-from bench.math import peers
 from bench.timing import least_times
 from clcforge import Error
 from clcforge.targets import AMDGCN
-from tools import pages
+from tools import pages, peers
+from tools.options import add_small
 
 _CPU = "gfx1100"
 _CLCFORGE = (sys.executable, "-m", "clcforge")
@@ -22,7 +22,7 @@ _CLANG = ("clang-22", f"--target={AMDGCN.triple}", f"-mcpu={_CPU}", "-w")
 Command = Sequence[object]
 
 
-def _large_switch() -> str:
+def _large_switch(count: int) -> str:
     """A kernel like those that shift a password's words in hashcat."""
     cases = (
         f"case {n}: "
@@ -31,7 +31,7 @@ def _large_switch() -> str:
             for i in reversed(range(16))
         )
         + "break;\n"
-        for n in range(64)
+        for n in range(count)
     )
     return f"""
         static uint funnel(uint low, uint high, int by) {{
@@ -64,10 +64,10 @@ def _row(what: str, pairs: Sequence[tuple[Command, Command]], rounds: int) -> li
     return [what, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}"]
 
 
-def _rows(kernels: Sequence[Path], folder: Path, rounds: int) -> Iterator[list[str]]:
+def _rows(kernels: Sequence[Path], folder: Path, rounds: int, cases: int) -> Iterator[list[str]]:
     out, switch = folder / "out", folder / "switch.cl"
-    switch.write_text(_large_switch())
-    run(*_compiling(kernels[0], out)[0])  # which writes Python's bytecode
+    switch.write_text(_large_switch(cases))
+    run(*_compiling(kernels[0], out)[0])  # The first run writes Python's bytecode.
     pairs = [_compiling(each, out) for each in kernels]
     yield _row(f"darktable's {len(kernels)} files", pairs, rounds)
     yield _row("a large switch that is called three times", [_compiling(switch, out)], rounds)
@@ -78,17 +78,23 @@ def main() -> int:
     usual = Path("/usr/share/darktable/kernels")
     parser.add_argument("--darktable", type=Path, default=usual, help="default: %(default)s")
     parser.add_argument("--rounds", type=int, default=2)
+    add_small(parser)
     options = parser.parse_args()
     try:
         if not (kernels := sorted(options.darktable.glob("*.cl"))):
             raise Error(f"{options.darktable} has no kernels: install or unpack Debian's darktable")
         with tempfile.TemporaryDirectory() as folder, cached_bytecode():
-            rows = list(_rows(kernels, Path(folder), options.rounds))
+            rows = list(
+                _rows(kernels[:1], Path(folder), rounds=1, cases=4)
+                if options.small
+                else _rows(kernels, Path(folder), options.rounds, cases=64)
+            )
     except subprocess.CalledProcessError as failure:
         return Error(f"{failure}\n{failure.stderr}").report()
     except Error as failure:
         return failure.report()
-    pages.publish("real_files", pages.table(["source", "ours", "clang's", "ratio"], rows))
+    table = pages.table(["source", "ours", "clang's", "ratio"], rows)
+    pages.publish("real_files", table, is_trial=options.small)
     return 0
 
 

@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 import clcforge
-from bench.math import instructions, peers
+from bench.math import instructions
 from clcforge.targets import AMDGCN
+from tools import peers
 
 OPTIONS = ("-cl-std=CL3.0",)
 _PRAGMAS = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n"

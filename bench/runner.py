@@ -4,12 +4,14 @@ It times `saxpy` beside NumPy, and scalar kernels beside the same function on ve
 """
 
 import argparse
+from collections.abc import Sequence
 
 import numpy as np
 
 import clcforge
 from bench.timing import least_times
 from tools import pages
+from tools.options import add_small
 
 SAXPY = """
 kernel void saxpy(global float *y, global const float *x, float a) {
@@ -34,8 +36,8 @@ ELEMENTS = 1 << 20
 ROUNDS = 30
 
 
-def saxpy_table() -> str:
-    x, y, scratch = (np.ones(1 << 24, np.float32) for _ in range(3))
+def saxpy_table(size: int) -> str:
+    x, y, scratch = (np.ones(size, np.float32) for _ in range(3))
     a = np.float32(2)
     saxpy = clcforge.Program(SAXPY)["saxpy"]
     contenders = {
@@ -66,14 +68,17 @@ def scalar_row(formula: str, type_: str) -> list[str]:
     return [f"`{formula}`", type_, f"{vector * 1e3:.2f} ms", *ratios]
 
 
-def scalar_table() -> str:
-    rows = [scalar_row(formula, type_) for type_ in TYPES for formula in FORMULAS]
+def scalar_table(formulas: Sequence[str]) -> str:
+    rows = [scalar_row(formula, type_) for type_ in TYPES for formula in formulas]
     return pages.table(["function", "type", "vector", "scalar / vector", "in groups of 256"], rows)
 
 
 def main() -> None:
-    argparse.ArgumentParser(description=__doc__).parse_args()
-    pages.publish("runner", f"{saxpy_table()}\n\n{scalar_table()}")
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_small(parser)
+    small = parser.parse_args().small
+    size, formulas = (ELEMENTS, FORMULAS[:1]) if small else (16 * ELEMENTS, FORMULAS)
+    pages.publish("runner", f"{saxpy_table(size)}\n\n{scalar_table(formulas)}", is_trial=small)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools import pages
-from tools.options import positive
+from tools.options import add_small, positive
 
 GROWTH = 10
 
@@ -96,9 +96,14 @@ def row(shape: Shape, rounds: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=positive, default=3, help="the least counts (3)")
-    rounds = parser.parse_args().rounds
+    add_small(parser)
+    options = parser.parse_args()
+    shapes, rounds = (
+        ([SHAPES[0]._replace(size=2)], 1) if options.small else (SHAPES, options.rounds)
+    )
     header = ["input", "sizes", "time", "ratio", "memory", "ratio"]
-    pages.publish("scaling", pages.table(header, [row(each, rounds) for each in SHAPES]))
+    table = pages.table(header, [row(each, rounds) for each in shapes])
+    pages.publish("scaling", table, is_trial=options.small)
 
 
 if __name__ == "__main__":

@@ -6,17 +6,16 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from bench.link import KERNEL, cached_bytecode
 from bench.timing import least_times
 from clcforge.backends.spirv import writer
 from clcforge.ir.module import Module
 from tools import pages
+from tools.options import add_small
 
 _CLANG = ("clang-22", "--target=spirv64", "-O2", "-x", "cl", "-c", "-", "-o", "-")
 _CLCFORGE = (sys.executable, "-m", "clcforge", "cc", "--target=spirv64", "-", "-o", "-")
-_SMALL = 5000
 
 
 def _row(what: str, first: Callable[[], object], second: Callable[[], object], n: int) -> list[str]:
@@ -38,26 +37,24 @@ def _process(*command: str) -> Callable[[], object]:
     )
 
 
-def _rows(repeats: int, earlier: Path | None) -> Iterator[list[str]]:
+def _rows(repeats: int, size: int) -> Iterator[list[str]]:
     ours = _process(*_CLCFORGE)
     yield _row("`clcforge cc` / clang, source to `.spv`", ours, _process(*_CLANG), repeats)
-    if earlier:
-        other = _process("env", f"PYTHONPATH={earlier / 'toolchain'}", *_CLCFORGE)
-        yield _row("the same / a release that used LLVM's back end", ours, other, repeats)
-    what = f"writing {10 * _SMALL:,} / {_SMALL:,} instructions"
-    yield _row(what, _writing(10 * _SMALL), _writing(_SMALL), 3)
+    what = f"writing {10 * size:,} / {size:,} instructions"
+    yield _row(what, _writing(10 * size), _writing(size), 3)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=12)
-    parser.add_argument("--earlier", type=Path, help="a built checkout of an earlier release")
+    add_small(parser)
     arguments = parser.parse_args()
     if not shutil.which(_CLANG[0]):
         sys.exit("error: this needs Debian's clang-22")
     with cached_bytecode():
-        rows = list(_rows(arguments.repeats, arguments.earlier))
-    pages.publish("spirv", pages.table(["first / second", "first", "second", "ratio"], rows))
+        rows = list(_rows(1, 50) if arguments.small else _rows(arguments.repeats, 5000))
+    table = pages.table(["first / second", "first", "second", "ratio"], rows)
+    pages.publish("spirv", table, is_trial=arguments.small)
 
 
 if __name__ == "__main__":

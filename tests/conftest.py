@@ -6,6 +6,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from support import tiers
 from support.tools import ROOT, missing
 from tools.simulator.errors import MissingTool
 
@@ -19,13 +20,31 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def pytest_addoption(parser):
     parser.addoption("--no-build", action="store_true", help="test the libraries as they are")
+    parser.addoption("--quick", action="store_true", help="run the quick tier")
+    parser.addoption("--not-quick", action="store_true", help="leave out the quick tier")
+    parser.addoption("--share", type=int, metavar="N", help="run only N of the selected tests")
+    parser.addoption("--share-seed", default="", metavar="TEXT", help="what chooses the N tests")
 
 
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        if config.args_source == config.ArgsSource.ARGS:
+            raise pytest.UsageError("--quick chooses its own files, so it takes no paths")
+        config.args = [str(ROOT / name) for name in tiers.QUICK]
+
+
+@pytest.hookimpl(trylast=True)  # A share is of what `-m` and `-k` have left.
 def pytest_collection_modifyitems(config, items):
+    kept = list(items)
     if not os.path.exists("/dev/nvidiactl"):
-        absent = [item for item in items if item.get_closest_marker("nvidia_gpu")]
-        config.hook.pytest_deselected(items=absent)
-        items[:] = [item for item in items if not item.get_closest_marker("nvidia_gpu")]
+        kept = [item for item in kept if not item.get_closest_marker("nvidia_gpu")]
+    if config.getoption("--not-quick"):
+        quick = {ROOT / name for name in tiers.QUICK}
+        kept = [item for item in kept if item.path not in quick]
+    if (count := config.getoption("--share")) is not None:
+        kept = tiers.share(kept, count, config.getoption("--share-seed"))
+    config.hook.pytest_deselected(items=list(set(items) - set(kept)))
+    items[:] = kept
 
 
 @pytest.hookimpl(wrapper=True)

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from clcforge import paths, targets
+from support.tools import ROOT
 
 # A module may import from its own package and from a lower level.
 LEVELS = {"driver": 5, "build": 4.7, "host": 5, "run": 4.7, "layouts": 4.5, "linker": 4}
@@ -24,6 +25,8 @@ IR_TEXT = re.compile(
     r"|\bcall \S+ @|addrspace\("
 )
 TARGET_NAMES = {name for t in targets.TARGETS.values() for name in (t.name, t.backend)}
+OF_ONE_TARGET = ("hsaco", "cubin", "+wavefrontsize", "amdhsa_")
+BACK_ENDS = tuple(f"clcforge.backends.{each.backend}" for each in targets.TARGETS.values())
 TARGET_CONSTANTS = {name for name, value in vars(targets).items() if type(value) is targets.Target}
 
 
@@ -74,7 +77,11 @@ def test_only_ir_touches_llvmlite_and_only_build_touches_scons():
 def ir_text(tree):
     prose = {id(node.value) for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     for node in ast.walk(tree):
-        if isinstance(node, ast.Attribute) and node.attr in ("entities", "entity"):
+        if isinstance(node, ast.Attribute) and node.attr in (
+            "entities",
+            "entity",
+            "_holds",
+        ):
             yield ast.unparse(node)
         elif isinstance(node, ast.ImportFrom) and node.module.startswith("clcforge.ir.text"):
             yield node.module
@@ -92,10 +99,66 @@ def target_tests(tree):
             yield ast.unparse(node)
 
 
+def targets_in_disguise(tree):
+    """What only one target has, and a back end's state that is set from outside."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant) and str(node.value).startswith(OF_ONE_TARGET):
+            yield node.value
+        elif isinstance(node, ast.ImportFrom) and node.module.startswith(BACK_ENDS):
+            yield node.module
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            yield from re.findall(r"backend\.\w+", ast.unparse(node))
+
+
+def test_the_linker_and_a_commands_steps_name_no_back_end():
+    samples = ["backend.x = 1", "from clcforge.backends.nvptx import cubin", "'hsaco'"]
+    assert all(list(targets_in_disguise(ast.parse(each))) for each in samples)
+    chosen = [
+        n
+        for n in TREES
+        if n.startswith("linker/") or n in ("driver/execute.py", "backends/__init__.py")
+    ]
+    assert {n: found for n in chosen if (found := list(targets_in_disguise(TREES[n])))} == {}
+    assert not [name for name in TREES if name.startswith("linker/layouts")]
+
+
+def test_spirvs_names_are_in_one_table():
+    def spells_one(tree):
+        words = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)}
+        return words & {"fmax_common", "SignBitSet", "IsNormal"}
+
+    assert [name for name, tree in TREES.items() if spells_one(tree)] == ["catalog/spirv_names.py"]
+
+
+def test_the_tools_do_not_use_the_benchmarks():
+    files = list((ROOT / "tools").rglob("*.py"))
+    uses = re.compile(r"^\s*(?:from|import) bench\b", re.MULTILINE)
+    assert len(files) > 50 and not [each for each in files if uses.search(each.read_text())]
+
+
+def test_every_module_is_used():
+    """The worker and `backends` import some by their names, and a chapter is found by its place."""
+    outside = "".join(p.read_text() for f in ("tools", "bench") for p in (ROOT / f).rglob("*.py"))
+    everything = (
+        outside + "".join(map(ast.unparse, TREES.values())) + (ROOT / "SConstruct").read_text()
+    )
+    imported = {file_of(module) for _, module in imports() if module.startswith("clcforge.")}
+    unused = [
+        name
+        for name in TREES
+        if name not in imported
+        and not re.search(r"__\w+__|^catalog/|/backend\.py|^run/site/", name)
+        if not re.search(
+            rf"[.'\" ]{name.removesuffix('.py').rpartition('/')[2]}\.\w+['\"(]", everything
+        )
+    ]
+    assert unused == []
+
+
 @pytest.mark.parametrize(
     ("find", "home", "samples"),
     [
-        (ir_text, ("ir/",), ["module.entities", "x = f'%{a} = load i32, ptr %p'"]),
+        (ir_text, ("ir/",), ["module.entities", "f._holds('x')", "x = f'%{a} = load i32, ptr %p'"]),
         (target_tests, ("backends/", "targets.py"), ["t.name == 'host'", "t is targets.AMDGCN"]),
     ],
 )

@@ -15,7 +15,7 @@ import pytest
 from support import checkouts
 from support.tools import ROOT, need
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # These edit or clean a checkout, so they get one of their own.
 CHECKOUTS = {
     "building.md": checkouts.small_copy,
@@ -26,7 +26,7 @@ _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```\n", re.MULTILINE | re.DOTALL)
 _FILE_NAME = re.compile(r"(?://|#|\{#|;) (?:at the end of )?([\w./-]+\.\w+)(?: #\})?\n")
 # `.ci/run` runs the README's set-up and test lines itself.
 _RUN_BY_CI = re.compile(r"^.*\.venv/bin/.*\n", re.MULTILINE)
-# These take many minutes, so here they only show that they take their arguments.
+# The sweeps take many minutes, so here they only show that they take their arguments.
 # Those for the function that a page adds are quick, and run.
 _QUICK = r"tools\.(?:fit|accuracy measure) exp2m1"
 _LONG = re.compile(rf"^(.*python -m (?!{_QUICK})(?:bench|tools)\.[^#\n]*)", re.MULTILINE)
@@ -83,4 +83,9 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert all(f"(docs/{page.name})" in PAGES[0].read_text() for page in PAGES[1:])
+    assert all(f"({page.relative_to(ROOT)})" in PAGES[0].read_text() for page in PAGES[1:])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_no_generated_section_is_empty(page):
+    assert not re.findall(r"<!-- begin (.*) -->\s*<!-- end", page.read_text())

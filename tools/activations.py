@@ -1,6 +1,6 @@
 """The error of whole activations over every bf16, with and without `--math fast`.
 
-`python -m tools.activations` writes its part of docs/math-modes.md.
+`python -m tools.activations` writes its part of docs/math.md.
 """
 
 import math
@@ -62,7 +62,9 @@ def errors(gpu: str, options: Sequence[str]) -> dict[str, Errors]:
         error = abs(results.astype(floats.BF16).astype(float) - true).max(axis=0)
         steps, is_tail = error / BF16.ulp(true), x < _TAIL
         is_seen = is_tail & (abs(true) > 1 / _LARGEST)
-        found[name] = Errors(steps[~is_tail].max(), (error / abs(x))[is_tail].max(), steps[is_seen].max())
+        found[name] = Errors(
+            steps[~is_tail].max(), (error / abs(x))[is_tail].max(), steps[is_seen].max()
+        )
     return found
 
 
@@ -73,10 +75,17 @@ def main() -> None:
         for mode, options in (("none", []), ("`fast`", ["--math=fast"]))
         for name, each in errors(gpu, options).items()
     ]
-    header = ["activation", "GPU", "mode", f"ulp from {_TAIL} up", "error below, over -x", "ulp below"]
+    header = [
+        "activation",
+        "GPU",
+        "mode",
+        f"ulp from {_TAIL} up",
+        "error below, over -x",
+        "ulp below",
+    ]
     text = pages.table(header, sorted(rows, key=lambda row: row[0]))
     print(text)
-    pages.replace_section(pages.DOCS / "math-modes.md", "tools.activations", text)
+    pages.replace_section(pages.DOCS / "math.md", "tools.activations", text)
 
 
 if __name__ == "__main__":

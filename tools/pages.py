@@ -12,6 +12,9 @@ from typing import Any
 from clcforge import Error
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
+PERFORMANCE = DOCS / "performance.md"
+# The reference pages hold the tables that have a row for each function.
+ERRORS, SPEED = DOCS / "reference/errors.md", DOCS / "reference/speed.md"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -46,11 +49,17 @@ def replace_section(page: Path, name: str, text: str) -> None:
     page.write_text(f"{before}{begin}\n{text}\n{end}{after}", "utf-8")
 
 
-def publish(name: str, figures: str) -> None:
-    """Print a benchmark's table, and put it into the performance page."""
+def publish(name: str, figures: str, *, is_trial: bool = False) -> None:
+    """Print a benchmark's timings, and put those of a whole run into the performance page."""
     print(figures)
-    machine = f"On {processor()}, with {os.cpu_count()} cores:"
-    replace_section(DOCS / "performance.md", name, f"{machine}\n\n{figures}")
+    if not is_trial:
+        machine = f"On {processor()}, with {os.cpu_count()} cores:"
+        replace_section(PERFORMANCE, name, f"{machine}\n\n{figures}")
+
+
+def publish_with_details(name: str, summary: str, details: str) -> None:
+    replace_section(PERFORMANCE, name, summary)
+    replace_section(SPEED, name, details)
 
 
 @contextlib.contextmanager

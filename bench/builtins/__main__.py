@@ -66,7 +66,7 @@ def _means(families: Mapping[str, Sequence[Case]], results: Results) -> str:
 
 def _report(
     families: Mapping[str, Sequence[Case]], gpus: Sequence[Gpu], options: argparse.Namespace
-) -> str:
+) -> tuple[str, str]:
     cases = [case for each in families.values() for case in each]
     chosen = [gpu for gpu in gpus if gpu.cpu in (options.cpu or [gpu.cpu])]
     overrides = tuple(f"--override={each}" for each in options.override)
@@ -74,7 +74,7 @@ def _report(
     with_nvidia = SUB_GROUPS in families and (not options.cpu or counting.NVIDIA_CPU in options.cpu)
     details = _details(cases, results, with_nvidia=with_nvidia)
     means = _means({**families, **({"all of these": cases} if len(families) > 1 else {})}, results)
-    return f"{means}\n\n<details><summary>By builtin</summary>\n\n{details}\n\n</details>"
+    return means, details
 
 
 def _select(patterns: Sequence[str]) -> dict[str, list[Case]]:
@@ -99,12 +99,13 @@ def main() -> int:
         families = _select(options.patterns)
         sub_groups = {SUB_GROUPS: families.pop(SUB_GROUPS)} if SUB_GROUPS in families else {}
         parts = ((families, rocm.GPUS), (sub_groups, _SUB_GROUP_GPUS))
-        text = "\n\n".join(_report(each, gpus, options) for each, gpus in parts if each)
+        reports = [_report(each, gpus, options) for each, gpus in parts if each]
     except Error as failure:
         return failure.report()
-    print(text)
+    means, details = map("\n\n".join, zip(*reports, strict=True))
+    print(means, details, sep="\n\n")
     if not (options.patterns or options.cpu or options.override):
-        pages.replace_section(pages.DOCS / "performance.md", "builtins", text)
+        pages.publish_with_details("builtins", means, details)
     return 0
 
 

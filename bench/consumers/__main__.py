@@ -19,8 +19,7 @@ from bench import executed
 from bench.consumers import kernels
 from bench.consumers.kernels import DOUBLES, OF_MODELS, OTHER_FLOATS, Formula
 from bench.executed import Cost
-from bench.math import peers
-from tools import pages, simulator
+from tools import pages, peers, simulator
 from tools.consumers import clang, triton_compiler
 from tools.gpus import Gpu
 from tools.simulator.floats import BF16
@@ -110,7 +109,7 @@ def measure(row: Row) -> dict[str, tuple[Cost, Cost]]:
     return {name: (ours[name], theirs[name]) for name in row.formulas}
 
 
-def _tables(results: Mapping[str, Mapping[str, tuple[Cost, Cost]]]) -> str:
+def _tables(results: Mapping[str, Mapping[str, tuple[Cost, Cost]]]) -> tuple[str, str]:
     means, details = [], []
     for title, pairs in results.items():
         ratios = {name: a.cycles / b.cycles for name, (a, b) in pairs.items()}
@@ -132,7 +131,7 @@ def _tables(results: Mapping[str, Mapping[str, tuple[Cost, Cost]]]) -> str:
     header = ["kernels", "modelled cycles", "highest", "lanes agree", "instructions", "registers"]
     summary = pages.table(["ours / vendor", *header], means)
     by_kernel = pages.table(["ours / vendor", "kernel", "cycles an element", "ratio"], details)
-    return f"{summary}\n\n<details><summary>By kernel</summary>\n\n{by_kernel}\n\n</details>"
+    return summary, by_kernel
 
 
 def main() -> int:
@@ -143,12 +142,12 @@ def main() -> int:
         chosen = {title: row for title, row in ROWS.items() if re.search(only, title)}
         if not chosen:
             raise clcforge.Error(f"no row's title matches '{only}'")
-        text = _tables({title: measure(row) for title, row in chosen.items()})
+        tables = _tables({title: measure(row) for title, row in chosen.items()})
     except clcforge.Error as failure:
         return failure.report()
-    print(text)
+    print(*tables, sep="\n\n")
     if not only:
-        pages.replace_section(pages.DOCS / "performance.md", "consumers", text)
+        pages.publish_with_details("consumers", *tables)
     return 0
 
 

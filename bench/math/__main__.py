@@ -7,6 +7,7 @@ With no name and no option it measures everything, and rewrites its part of docs
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from tqdm import tqdm
@@ -29,17 +30,14 @@ def _each_alone(
 _MODELLED = {
     "sm_90": Measure(
         "sm_90, modelled cycles",
-        "[Modelled cycles](simulator.md#modelled-cycles) an element, with four elements a thread,"
-        " less the loads and the store. The vendor's names go through clang with Triton's modes,"
-        " with our file and with the vendor's. libclc is set against our OpenCL names. The last"
-        " two ratios are the cycles when a warp's lanes have the same arguments, and the"
-        " instructions issued. In brackets: the busiest pipe, registers, and bytes of stack.",
+        "The vendor's names go through clang with Triton's modes, once with our file and once with"
+        " the vendor's. libclc is compared with our OpenCL names.",
         partial(modelled.beside_peers, "sm_90", opencl=True),
         digits=1,
     ),
     "sm_90-subnormals": Measure(
         "sm_90 without flushing, modelled cycles",
-        "The same with `__CUDA_FTZ` off, as in nvcc and clang.",
+        "Here `__CUDA_FTZ` is off, as in nvcc and clang.",
         partial(modelled.beside_peers, "sm_90", flushes=False),
         digits=1,
     ),
@@ -51,7 +49,7 @@ _MODELLED = {
     ),
     "gfx942": Measure(
         "gfx942, modelled cycles",
-        "In units of four cycles, which a simple instruction takes for a wave.",
+        "The unit is four cycles, which a simple instruction takes for a wave.",
         partial(modelled.beside_peers, "gfx942", opencl=True),
         digits=1,
     ),
@@ -59,13 +57,13 @@ _MODELLED = {
 MEASURES = _MODELLED | {
     "host": Measure(
         "Host nanoseconds an element",
-        f"One loop over {host.ELEMENTS} elements in {native.vector_unit().bits}-bit vectors, on one"
-        f" core of {pages.processor()}; the best of interleaved rounds. The peers are shared"
-        " libraries, and are called. Ours is timed inlined, as in any kernel, and called from the"
-        " peers' own loop. The first table sets it against the fastest peer of each function,"
-        " whatever that peer's error: there, more is better. Arguments are uniform in"
-        " the ranges of `bench/math/cases.py`. In brackets: the worst error seen in that range."
-        " Where SLEEF has no 3.5-ulp version, its accurate one stands in both columns.",
+        f"One core of {pages.processor()} loops over {host.ELEMENTS} elements in"
+        f" {native.vector_unit().bits}-bit vectors, and the best of interleaved rounds counts."
+        " Arguments are uniform in the ranges of `bench/math/cases.py`. The peers are shared"
+        " libraries, so they are called. Ours is timed both inlined, as in any kernel, and called"
+        " from the peers' own loop. Where SLEEF has no 3.5-ulp version, its accurate one stands in."
+        " The second table compares ours with the fastest peer of each function, whatever that"
+        " peer's error. There, more is better.",
         partial(_each_alone, host.measure),
         digits=2,
     ),
@@ -79,29 +77,20 @@ MEASURES = _MODELLED | {
 _NO_GPU = "The benchmark also times PTX where it finds an NVIDIA GPU and CuPy. This run had none."
 
 
+def _publish(name: str, results: list[tuple[Measure, Rows]], *notes: str) -> None:
+    summaries = [*(report.section(*each) for each in results), *notes]
+    details = (report.reference(*each) for each in results)
+    pages.publish_with_details(name, "\n\n".join(summaries), "\n\n".join(details))
+
+
 def _write(results: list[tuple[Measure, Rows]]) -> None:
-    picture = pages.DOCS / "math-performance.svg"
-    report.plot(results, picture)
-    parts = [
-        "## Math functions",
-        "`python -m bench.math` writes this section. Means are geometric, and less is better.",
-        f"![Each function against the main peer]({picture.name})",
-        *(report.section(measure, rows) for measure, rows in results),
-        *([] if gpu.is_present() else [_NO_GPU]),
-    ]
-    pages.replace_section(pages.DOCS / "performance.md", "bench.math", "\n\n".join(parts))
+    plotted = [each for each in results if each[0] in (MEASURES["sm_90"], MEASURES["gfx942"])]
+    report.plot(plotted, pages.DOCS / "math-performance.svg")
+    _publish("bench.math", results, *([] if gpu.is_present() else [_NO_GPU]))
 
 
 def _write_extended(results: list[tuple[Measure, Rows]]) -> None:
-    parts = [
-        "## Math functions that OpenCL lacks",
-        pages.paragraph(
-            "`python -m bench.math --extended` writes this section. `jn`, `yn` and the norms of"
-            " arrays are loops, and are left out."
-        ),
-        *(report.section(measure, rows) for measure, rows in results),
-    ]
-    pages.replace_section(pages.DOCS / "performance.md", "bench.math.extended", "\n\n".join(parts))
+    _publish("bench.math.extended", [(replace(each, method=""), rows) for each, rows in results])
 
 
 def main() -> int:

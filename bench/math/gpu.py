@@ -6,10 +6,11 @@ import tempfile
 from pathlib import Path
 
 import clcforge
-from bench.math import cases, instructions, peers
+from bench.math import cases, instructions
 from bench.math.cases import OURS, Figure, Row
 from clcforge import Error
 from clcforge.targets import NVPTX64
+from tools import peers
 from tools.accuracy import loops
 from tools.accuracy.functions import Function
 

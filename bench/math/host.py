@@ -6,10 +6,11 @@ import math
 import time
 from collections.abc import Sequence
 
-from bench.math import cases, peers
+from bench.math import cases
 from bench.math.cases import CALLED, OURS, Figure, Row
 from clcforge.host.arguments import aligned
 from clcforge.ir.llvm.jit import Loaded
+from tools import peers
 from tools.accuracy import loops, native
 from tools.accuracy.formats import Array
 from tools.accuracy.functions import Function

@@ -6,9 +6,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.math import peers
 from bench.math.cases import Figure
 from clcforge import Error, elf, tools
+from tools import peers
 
 _AMD_INSTRUCTION = re.compile(r"^\t(?:s|v|ds|flat|global|scratch|buffer)_\w+", re.MULTILINE)
 _SASS_BYTES = 16

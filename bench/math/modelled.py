@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bench import executed
 from bench.executed import INPUTS, PER_THREAD, WAVES_IN_GROUP, Kernel
-from bench.math import cases, instructions, peers
+from bench.math import cases, instructions
 from bench.math.cases import OPENCL, OURS, Figure, Rows
-from tools import simulator
+from tools import peers, simulator
 from tools.accuracy import loops
 from tools.accuracy.functions import Function
 from tools.gpus import Gpu, is_nvidia

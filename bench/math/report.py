@@ -134,14 +134,12 @@ def extremes(rows: Rows) -> str:
 
 
 def section(measure: Measure, rows: Rows) -> str:
-    folded = f"<details><summary>By function</summary>\n\n{details(measure, rows)}\n\n</details>"
-    parts = [
-        f"### {measure.title}",
-        pages.paragraph(measure.method),
-        summary(measure, rows),
-        folded,
-    ]
-    return "\n\n".join(parts)
+    parts = (f"### {measure.title}", pages.paragraph(measure.method), summary(measure, rows))
+    return "\n\n".join(filter(None, parts))
+
+
+def reference(measure: Measure, rows: Rows) -> str:
+    return f"### {measure.title}\n\n{details(measure, rows)}"
 
 
 def plot(results: Sequence[tuple[Measure, Rows]], path: Path) -> None:

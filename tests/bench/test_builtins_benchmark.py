@@ -8,8 +8,9 @@ import clcforge
 from bench import rocm
 from bench.builtins import counting
 from bench.builtins.cases import FAMILIES, Case
-from bench.math import instructions, peers
-from support.tools import missing
+from bench.math import instructions
+from support.tools import missing, need
+from tools import peers
 
 GFX90A = rocm.GPUS[0]
 
@@ -23,6 +24,7 @@ def test_a_shared_module_changes_no_count(built):
 
 
 def test_a_function_that_rocm_lacks_is_an_error():
+    need("clang-22")
     try:
         peers.rocm("opencl")
     except clcforge.Error as failure:

@@ -7,23 +7,17 @@ import pytest
 
 import clcforge
 from bench.consumers import __main__ as consumers
-from bench.math import gpu, host, instructions, modelled, peers, report
+from bench.math import gpu, host, instructions, modelled, report
 from bench.math.__main__ import MEASURES
 from bench.math.cases import CALLED, OPENCL, OURS, Figure
 from support.consumers import need_package
-from support.tools import disassemble, missing
+from support.tools import disassemble, need_peer
+from tools import peers
 from tools.accuracy.formats import DOUBLE, FLOAT
 from tools.accuracy.functions import Function
 from tools.gpus import Gpu
 
 EXP = Function("exp", FLOAT)
-
-
-def need_peer(find, *arguments):
-    try:
-        return find(*arguments)
-    except clcforge.Error as failure:
-        missing(str(failure))
 
 
 def test_amdgcn_count_is_the_disassembly_with_its_callees(built, tmp_path):

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 import clcforge
-from bench.math import peers
 from clcforge.ir import llvm
 from clcforge.ir.llvm.bitcode import producer_version
 from clcforge.layouts import writer
@@ -17,7 +16,7 @@ from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, scons, steps, write
 from support.consumers import BITCODE, LIBDEVICE
 from support.tools import clcforge_command, missing, need
-from tools import simulator
+from tools import peers, simulator
 
 
 @pytest.fixture(scope="module")

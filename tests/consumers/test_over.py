@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 import clcforge
-from bench.math import peers
 from support import checkouts, comgr
 from support.checkouts import contents, scons, write
 from support.consumers import BITCODE, LIBDEVICE, installed
 from support.tools import need, run
-from tools import simulator
+from tools import peers, simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 

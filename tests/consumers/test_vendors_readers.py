@@ -7,12 +7,12 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 import clcforge
-from bench.math import peers
 from clcforge.layouts.writer import module_in
 from clcforge.targets import AMDGCN
 from support import comgr
 from support.consumers import BITCODE, LIBDEVICE, environment_of, installed, left_over
 from support.tools import ROOT, need, ptxas, run
+from tools import peers
 
 pytestmark = pytest.mark.usefixtures("built")
 

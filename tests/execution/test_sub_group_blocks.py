@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clcforge
-from clcforge import Image, targets
+from clcforge import Image, targets, templating
 from clcforge.build import render
 from support.devices import NVIDIA, OPTIONS, hosts
 from support.groups import GPUS
@@ -73,7 +73,7 @@ def image_blocks(request, tmp_path_factory):
             ("prelude.h", "prelude.h.j2", "h"),
             ("texel_bits.cl", "targets/amdgcn/texel_bits.cl.j2", "cl"),
         ):
-            text = render.render([render.TEMPLATES / template], language, targets.AMDGCN)
+            text = render.render([templating.TEMPLATES / template], language, targets.AMDGCN)
             (folder / name).write_text(re.sub(r"#define (as_|INFINITY|NAN).*", "", text))
         options += ["--override", str(folder / "texel_bits.cl")]
     return clcforge.Program(HALF + IMAGE_BLOCKS, options), request.param == "amdgcn"
@@ -84,7 +84,7 @@ def test_image_blocks_move_bytes_whatever_the_format(image_blocks, order, dtype,
     program, converts = image_blocks
     channels = 1 if order == "LUMINANCE" else len(order.removeprefix("s"))
     raw = np.random.default_rng(0).integers(0, 256, (2, 6, 48), np.uint8)
-    if converts:  # which loses these values, as docs/sub-groups.md says
+    if converts:  # which loses these values, as docs/builtins.md says
         values = raw.view(dtype)
         is_lost = values == np.iinfo(dtype).min if dtype[0] == "i" else values != values
         values[is_lost] = 0

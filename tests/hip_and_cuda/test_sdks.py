@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
-from bench.math import peers
 from support import offloading
 from support.checkouts import write
 from support.consumers import assert_close, environment_of, installed
 from support.tools import clang_of, clcforge_command, need, ptxas
-from tools import simulator
+from tools import peers, simulator
 
 pytestmark = pytest.mark.usefixtures("built")
 

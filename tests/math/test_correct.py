@@ -15,7 +15,7 @@ from clcforge.catalog.types import WIDTHS, Type
 from clcforge.ir import llvm
 from support import pocl
 from support.tools import missing
-from tools import gpus, harness
+from tools import gpus, harness, pages
 from tools.accuracy import every_float, functions, inputs
 from tools.accuracy.formats import BF16, FLOAT, HALF, same_bits
 from tools.accuracy.functions import Function
@@ -89,7 +89,7 @@ def test_the_long_check_was_of_this_code(command, records, names):
 
 
 def test_the_page_shows_the_records():
-    page = report.PAGE.read_text("utf-8")
+    page = pages.ERRORS.read_text("utf-8")
     assert all(text in page for text in report.sections().values())
 
 

@@ -169,7 +169,9 @@ def test_no_module_holds_an_approximation_or_a_pair_to_contract(target, widths):
     assert not list(filter(APPROXIMATE.search, names))
     assert not [n for n in names if re.match(r"llvm\.(fmuladd|m..num|sqrt\.(v\d+)?f16)\b", n)]
     loose = ("!fpmath", " asm ", *(f" {flag} " for flag in ("fast", *FAST_MATH)))
-    assert not [each.name for each in module.functions() if each.may_hold(*loose)]
+    assert not [
+        each.name for each in module.functions() if any(map(repr(each).__contains__, loose))
+    ]
 
 
 @pytest.mark.parametrize("names", [FEW, slow(None)], ids=["few", "all"])
@@ -190,7 +192,7 @@ def test_float_needs_no_double(target):
     chosen = [each for each in portable.overloads("float", [1]) if each.name not in in_double]
     options = [harness.LANGUAGE, *OPTIONS]
     text = clcforge.compile(calling(chosen), target, options=options, emit="ll", opt=0)
-    assert not [f.name for f in Module.parse(text.decode()).functions() if f.may_hold(" double ")]
+    assert not [f.name for f in Module.parse(text.decode()).functions() if " double " in repr(f)]
 
 
 @pytest.mark.parametrize("function", functions.select(types=["float", "double"]), ids=str)

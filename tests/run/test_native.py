@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench.math import peers
 from support import comgr
 from support.checkouts import write
 from support.consumers import (
@@ -20,6 +19,7 @@ from support.consumers import (
     under_run,
 )
 from support.tools import need, run
+from tools import peers
 
 pytestmark = pytest.mark.usefixtures("built")
 

@@ -6,7 +6,6 @@ import subprocess
 import numpy as np
 import pytest
 
-from bench.math import peers
 from support.checkouts import write
 from support.consumers import (
     ANGLES,
@@ -17,6 +16,7 @@ from support.consumers import (
     loaded,
     under_run,
 )
+from tools import peers
 from tools.gpus import Gpu
 
 pytestmark = [pytest.mark.usefixtures("built"), pytest.mark.slow]

@@ -11,10 +11,9 @@ import numpy as np
 import pytest
 
 import clcforge
-from bench.math import peers
 from support import cupy_stand_in
 from support.tools import ROOT, missing, ptxas
-from tools import harness
+from tools import harness, peers
 from tools.gpu import families, run, sweeps
 from tools.gpu.__main__ import pack
 from tools.simulator import Errors

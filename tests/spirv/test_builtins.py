@@ -1,6 +1,7 @@
 """Builtins of every chapter on a real consumer: as its own instructions, and linked from ours.
 
-The expected values are the host target's, which the chapters' own tests check against references.
+A linked math function is held to its own bound, against MPFR. Otherwise the expected values are the
+host target's, which the chapters' own tests check against references.
 """
 
 import functools
@@ -15,6 +16,10 @@ from clcforge.catalog.types import Type
 from clcforge.interfaces import OPENCL, SPIRV
 from clcforge.targets import SPIRV64
 from support import pocl, rows
+from tools.accuracy.formats import FORMATS
+from tools.accuracy.functions import Function, builtins
+from tools.accuracy.judge import judge
+from tools.harness import dtype
 
 SAMPLE = 12
 GROUP = 40
@@ -39,11 +44,35 @@ def groups(half):
             yield pytest.param(chapter, part, id=f"{chapter}-{start}", marks=pytest.mark.slow)
 
 
-def tolerance(function, type_):
+def consumers_tolerance(function, type_):
     if re.search("onvert|vload|vstore|shuffle|select", function.name):
         return 0
     approximate = re.search("native_|half_|fast_", function.name)
     return 2e-3 if approximate else 32 * np.finfo(f"f{type_.bits // 8}").eps
+
+
+def linked_tolerance(function, type_):
+    """The host runs the same code, but for math that it tunes."""
+    is_tuned = math_of(function) or re.search("native_|half_", function.name)
+    return consumers_tolerance(function, type_) if is_tuned else 0
+
+
+def math_of(function):
+    name, types = function.callee.removeprefix("__clc_"), rows.slot_types(function)
+    real = next((each.scalar for each in types if each.is_float), None)
+    return Function(name, FORMATS[real]) if name in builtins() and real and name != "nan" else None
+
+
+def beyond_their_bounds(chosen, memory):
+    for row, function in enumerate(chosen):
+        if math := math_of(function):
+            types, parameters = rows.slot_types(function), function.signature.parameters
+            slots = [memory[:, row, n].view(dtype(t))[:, : t.width] for n, t in enumerate(types)]
+            *given, result = (each.ravel() for each in np.broadcast_arrays(*slots))
+            count = sum(isinstance(each, Type) for each in parameters)
+            verdict = judge(math, given[:count], [result, *given[count:]], len(result))
+            if not verdict.holds(math.bound):
+                yield f"{function}: {verdict}"
 
 
 @functools.lru_cache(maxsize=1)
@@ -58,7 +87,9 @@ def compare(chosen, mode):
     pocl.launch(code, "rows", (rows.ITEMS,), (1,), found)
     on_host(source)((rows.ITEMS,), None, expected)
     assert not np.array_equal(expected, rows.memory(chosen))
+    tolerance = linked_tolerance if mode == "linked" else consumers_tolerance
     wrong = rows.differences(chosen, found, expected, tolerance)
+    wrong += beyond_their_bounds(chosen, found) if mode == "linked" else []
     assert not wrong, "\n".join(wrong)
 
 

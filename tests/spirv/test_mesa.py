@@ -46,7 +46,7 @@ def test_async_copies(rusticl):
 
 
 def builtin_files():
-    """Piglit's tests of builtins, less those that expect a wrong value: see docs/piglit.md."""
+    """Piglit's tests of builtins, less those that expect a wrong value: see docs/testing.md."""
     return [
         each
         for each in every_file(step=60)

@@ -3,18 +3,17 @@
 import functools
 
 import clcforge
-from bench.math import peers
 from clcforge.catalog.types import VOID, Pointer
 from support.consumers import BITCODE, LIBDEVICE
 from support.tools import missing, need, run
 from support.vendor import LIBRARIES
-from tools import harness
+from tools import harness, peers
 from tools.accuracy import functions, loops
 from tools.accuracy.functions import arguments_of, results_of
 from tools.consumers import clang
 from tools.gpus import is_nvidia
 
-# docs/nv-and-ocml.md gives these the error that CUDA's own have, in ulp.
+# docs/device-libraries.md gives these the error that CUDA's own have, in ulp.
 OWN_BOUNDS = {
     **{"__nv_rsqrtf": 2**-22.9 * 2**24, "__nv_tanf": 3, "__nv_erfinvf": 4.2},
     **{"__nv_expf": 4, "__nv_exp10f": 4, "__nv_erfcf": 6.5},

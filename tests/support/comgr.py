@@ -4,10 +4,10 @@ import re
 import subprocess
 from pathlib import Path
 
-from bench.math import peers
 from support.checkouts import write
 from support.consumers import installed
 from support.tools import need, run
+from tools import peers
 
 # As the runtime has one at its start. The callee is ROCm's own, in its `opencl.bc`.
 _COPYING = """

@@ -4,10 +4,9 @@ import functools
 from pathlib import Path
 
 import clcforge
-from bench.math import peers
 from support.consumers import installed, need_package
 from support.tools import need, run
-from tools import gpus, simulator
+from tools import gpus, peers, simulator
 
 
 def hip_sdk():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from clcforge import paths
+from clcforge import Error, paths
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -24,6 +24,15 @@ def missing(reason):
 
 def need(program):
     return shutil.which(program) or missing(f"{program} is not installed")
+
+
+def need_peer(find, *arguments):
+    """Gives what `find` finds of another library, which clang must then compile against."""
+    need("clang-22")  # The one in ziglang's wheel lacks OpenCL's headers.
+    try:
+        return find(*arguments)
+    except Error as failure:
+        missing(str(failure))
 
 
 def clang_of(kind):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from clcforge import catalog
+from clcforge import catalog, templating
 from clcforge.build import render
 from clcforge.catalog.types import Type
 from clcforge.interfaces import OPENCL
@@ -99,7 +99,7 @@ def test_every_triple_of_bytes_and_pair_of_shorts(function):
 
 def test_spirv64s_own_mul_hi(tmp_path):
     """Its source runs here as an override of the host's."""
-    template = render.TEMPLATES / "targets/spirv64/exact/mul_hi.cl.j2"
+    template = templating.TEMPLATES / "targets/spirv64/exact/mul_hi.cl.j2"
     source = re.sub(r"(?m)^#.*", "", render.render([template], "h", None)).replace(
         "__clc_hadd", "hadd"
     )

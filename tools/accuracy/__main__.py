@@ -1,4 +1,4 @@
-"""The error of the built libraries' math functions. docs/accuracy.md gives the method."""
+"""The error of the built libraries' math functions. docs/testing.md gives the method."""
 
 import argparse
 import sys
@@ -50,7 +50,7 @@ def _sweep(options: argparse.Namespace) -> bool:
 
 
 def _report(options: argparse.Namespace) -> bool:
-    report.write(Store(options.results), pages.DOCS / "accuracy.md")
+    report.write(Store(options.results), pages.ERRORS)
     return True
 
 
@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True)
     quick = commands.add_parser("measure", help="the worst error over edges and samples")
     long = commands.add_parser("sweep", help="every float, and 10^7 samples of the rest")
-    page = commands.add_parser("report", help="write the sweep's results into docs/accuracy.md")
+    page = commands.add_parser("report", help="write the results into docs/reference/errors.md")
     for command, run in ((quick, _measure), (long, _sweep), (page, _report)):
         command.set_defaults(run=run)
     for command in (quick, long):

@@ -1,4 +1,4 @@
-"""The tables and the plot of docs/accuracy.md, from the sweep's results."""
+"""Writes the sweep's results into docs/reference/errors.md, as tables and a plot."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -113,14 +113,14 @@ def _standard(store: Store, chosen: Sequence[Function], picture: Path) -> list[s
     inexact = [function for function in chosen if not function.is_exact]
     _plot(store, inexact, picture)
     return [
-        "## Results",
+        "## OpenCL's functions",
         _where(_processors(store, chosen)),
         f"![The worst error of each function]({picture.name})",
         "### On the host",
-        f"`{_PORTABLE}` is under that mode, on every target.",
+        f"The column `{_PORTABLE}` is the error under that mode, on every target.",
         _host_table(store, inexact),
         "### On GPUs, simulated",
-        f"The worst over the edges and {sweep.SIMULATED_SAMPLES:,} samples, or over every half.",
+        f"Each function ran on the edges and {sweep.SIMULATED_SAMPLES:,} samples, or every half.",
         _simulated_table(store, inexact),
         "### Exact and correctly rounded functions",
         "Each result is compared bit for bit.",
@@ -135,7 +135,7 @@ def _extended(store: Store, chosen: Sequence[Function]) -> list[str]:
         row = [f"`{function.name}`", function.form.name, _inputs(records[0]) if records[0] else "-"]
         rows.append([*row, *map(_worst, records), f"{function.bound:g}"])
     return [
-        "## Results of the functions that OpenCL lacks",
+        "## Functions that OpenCL lacks",
         _where(_processors(store, chosen)),
         pages.paragraph(
             "Unless the host's inputs are `all`, its figure is the worst over the edges and so many"

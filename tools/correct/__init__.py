@@ -1,1 +1,1 @@
-"""The proof by sweep of `--math correct`. docs/correct-rounding.md gives the method."""
+"""The proof by sweep of `--math correct`. docs/testing.md gives the method."""

@@ -1,4 +1,4 @@
-"""The long checks of `--math correct`. docs/correct-rounding.md gives the method."""
+"""The long checks of `--math correct`. docs/testing.md gives the method."""
 
 import argparse
 import sys

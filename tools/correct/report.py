@@ -1,4 +1,4 @@
-"""Writing the records into docs/correct-rounding.md."""
+"""Writes the records into docs/reference/errors.md."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,6 @@ from tools.accuracy.formats import FLOAT
 from tools.correct import layer
 from tools.correct.records import COMPARED, SAMPLED, SWEPT, Swept
 from tools.correct.truth import truths
-
-PAGE = pages.DOCS / "correct-rounding.md"
 
 
 def _libc(differences: int | None) -> str:
@@ -57,4 +55,4 @@ def sections() -> dict[str, str]:
 
 def write() -> None:
     for name, text in sections().items():
-        pages.replace_section(PAGE, name, text)
+        pages.replace_section(pages.ERRORS, name, text)

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.math import peers
 from clcforge import Error
 from clcforge.targets import NVPTX64
+from tools import peers
 from tools.accuracy.functions import select
 from tools.gpu import execution, families, math_values, same_bits, sweeps, timing
 from tools.gpu.plan import Plan

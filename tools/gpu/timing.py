@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.math.cases import RANGES
 from clcforge.catalog.types import Parameter, Pointer, Type
 from clcforge.ir import llvm
 from clcforge.ir.module import Module
@@ -43,7 +42,7 @@ def add(plan: Plan, functions: Sequence[Function], libdevice: Path) -> None:
 
 
 def _arguments(function: Function) -> list[Array]:
-    random, ranges = np.random.default_rng(0), dict(enumerate(RANGES.get(function.name, ())))
+    random, ranges = np.random.default_rng(0), dict(enumerate(function.builtin.timed))
     arrays = []
     for n, each in enumerate(arguments_of(function.signature())):
         low, high = ranges.get(n, _UNLISTED_RANGE) if each.is_float else _INTEGER_RANGE

@@ -3,7 +3,7 @@
     program = simulator.load(clcforge.compile(source, "amdgcn", "gfx942"))
     program["scale"](global_size, local_size, array, np.float32(2))
 
-This is test equipment, and no public interface. docs/simulator.md says what it models.
+This is test equipment, and no public interface. docs/testing.md says what it models.
 """
 
 from tools.simulator import heap

@@ -1,14 +1,14 @@
 """All that differs by target when a kernel is linked. `base.Backend` lists what the linker asks.
 
-The packages' own `__init__` files import nothing, so that the driver can use a back end's data,
-and run its last step, without loading LLVM.
+The packages' own `__init__` files load no LLVM, so that the driver can use a back end's data and
+run its last steps.
 """
 
-import contextlib
 import importlib
 from typing import TYPE_CHECKING
 
 from clcforge.backends.request import Request
+from clcforge.backends.steps import Steps
 from clcforge.targets import Target
 
 if TYPE_CHECKING:
@@ -26,10 +26,7 @@ def load(target: Target) -> "type[Backend]":
     return found
 
 
-def last_step_expected(target: Target, request: Request) -> contextlib.AbstractContextManager[None]:
-    """Around a link and its last step, in the driver."""
-    if (target.binary, request.emit) != ("hsaco", "bin"):
-        return contextlib.nullcontext()
-    from clcforge.backends.amdgcn import code_object
-
-    return code_object.expected()
+def steps_of(target: Target) -> Steps:
+    """`backends/NAME/__init__.py` defines them."""
+    found: Steps = importlib.import_module(f"{__name__}.{target.backend}").STEPS
+    return found

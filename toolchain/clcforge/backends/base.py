@@ -21,6 +21,13 @@ class Code(NamedTuple):
     usage: Callable[[bytes], Mapping[str, Usage]] | None = None
 
 
+class Origins(NamedTuple):
+    """Where the linked module's definitions came from."""
+
+    library: Collection[str]  # the functions that are not the user's
+    is_built_in: Callable[[str], bool]  # whether one is ours, and no user's or override's
+
+
 class Backend:
     """One link's target."""
 
@@ -32,8 +39,6 @@ class Backend:
         self.request = request
         self.kernels: tuple[Kernel, ...] = ()  # once the module is lowered
         self.added_kernels: tuple[KernelInfo, ...] = ()  # its own, which a caller must launch
-        # Once symbols are resolved: whether a definition is our own, and no user's or override's.
-        self.is_built_in: Callable[[str], bool] = lambda _name: False
         cpu, features = targets.split_cpu(target, request.cpu)
         self.machine = llvm.Machine(target.triple, cpu, ",".join(features), request.opt)
 
@@ -71,8 +76,16 @@ class Backend:
 
         return kernels.describe(module, self.target)
 
-    def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
-        """The linked module, ready to be optimised. `library` are the functions not the user's."""
+    def answers_reflection(self, question: str) -> bool:
+        """Says whether LLVM itself answers this question of CUDA's."""
+        return False
+
+    def rocm_constants(self, module: Module) -> Mapping[str, int]:
+        """Gives those of ROCm's `__oclc_*` that describe the device."""
+        return {"wavefrontsize64": 0, "wavefrontsize_log2": 5, "ISA_version": 0, "ABI_version": 0}
+
+    def lower(self, session: llvm.Session, module: Module, origins: Origins) -> Module:
+        """Makes the linked module ready to be optimised."""
         return module
 
     def optimise(self, session: llvm.Session, module: Module) -> Module:

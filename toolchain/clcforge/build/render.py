@@ -17,7 +17,6 @@ from clcforge.interfaces import source
 from clcforge.interfaces.model import Export
 from clcforge.targets import NEUTRAL, Target
 
-TEMPLATES = templating.TEMPLATES
 _CORE_NAME = re.compile(r"\b__clc_(\w+)")
 
 

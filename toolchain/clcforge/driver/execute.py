@@ -176,7 +176,7 @@ class _Command:
             from clcforge.driver import temporaries
 
             temporaries.save(options, job, len(self._sources))
-        with backends.last_step_expected(target, job.request):
+        with backends.steps_of(target).around_link(job.request):
             answer, log = client.ask("link.link", job, options.llvm_options)
             output: Output = answer
             if output.last_step:
@@ -192,11 +192,10 @@ class _Command:
         data = output.data
         used = {each.name: Usage(local_bytes=each.local_bytes) for each in output.kernels}
         used.update(output.usage(data) if output.usage and output.described else {})
-        if plan.emit_kind(self._options, target) == "cubin":
-            from clcforge.backends.nvptx import cubin
-
-            data, warnings, used = cubin.assemble(data, job.cpu, job.opt)
-            self.warnings.add_from_back_end(warnings)
+        emit = plan.emit_kind(self._options, target)
+        data, warnings, stated = backends.steps_of(target).assembled(data, emit, job.request)
+        used.update(stated)
+        self.warnings.add_from_back_end(warnings)
         described = (
             each._replace(**used[each.name]._asdict()) if each.name in used else each
             for each in output.described

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from clcforge import targets
+from clcforge import backends, targets
 from clcforge.driver.options import COMPILING_STAGES, LEGALISERS, FileArgument, Options, one_of
 from clcforge.errors import Error, UsageError
 from clcforge.linker.job import Job, LibraryFile
@@ -78,7 +78,7 @@ def emit_kind(options: Options, target: Target) -> str:
         if options.emit not in (None, "bc", "ll"):
             raise UsageError(f"{options.stage} gives bitcode or IR, and not --emit {options.emit}")
         return options.emit or ("ll" if "-S" in options.given or by_name == "ll" else "bc")
-    has_cubins = target.binary == _BINARY_BY_EXTENSION[".cubin"]
+    has_cubins = "cubin" in backends.steps_of(target).own_outputs
     if options.emit == "cubin" and not has_cubins:
         raise UsageError(f"--emit cubin assembles PTX, which {target.name} does not give")
     by_flag = "asm" if "-S" in options.given else None

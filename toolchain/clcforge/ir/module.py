@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clcforge.ir import types, values
 from clcforge.ir.attributes import Attributes
-from clcforge.ir.symbols import UNUSUAL_INTEGER, Entities, Symbol
+from clcforge.ir.questions import UNUSUAL_INTEGER
+from clcforge.ir.symbols import Entities, Symbol
 from clcforge.ir.text import headers, tokens
 from clcforge.ir.values import Constant, Metadata
 
@@ -135,7 +136,8 @@ class Module(Entities):
     def users_of(self, names: Collection[str]) -> list[Symbol]:
         """The functions that refer to any of these symbols."""
         keys, wanted = [tokens.key_of(name) for name in names], set(names)
-        candidates = (each for each in self.functions() if each.may_hold(*keys)) if keys else ()
+        functions = (e for e in self.entities.items() if e[1][:3] == "def") if keys else ()
+        candidates = self._symbols(e for e in functions if any(map(e[1].__contains__, keys)))
         return [each for each in candidates if not wanted.isdisjoint(each.references)]
 
     def users(self) -> dict[str, list[str]]:
@@ -328,6 +330,11 @@ class Module(Entities):
     def noted_cpu(self) -> str:
         operands = (o for node in self.named_metadata(CPU_NOTE) for o in self.metadata(node))
         return next((each.string or "" for each in operands if isinstance(each, Metadata)), "")
+
+    def integer_flag(self, name: str) -> int:
+        """A flag that the module lacks counts as 0."""
+        found = (values.uniform_integer(each.value) for each in self.flags() if each.name == name)
+        return next(found, None) or 0
 
     def flags(self) -> list[Flag]:
         found = []

@@ -15,7 +15,7 @@ from clcforge.ir.text import headers, tokens
 from clcforge.ir.values import Value
 
 # There are dialects for this version and later ones. Earlier readers all get that of LLVM 7.
-MODERN, OLDEST = 16, 7
+MODERN = 16
 
 _ARGUMENTS = r"\((?:[^()]|\([^()]*\))*\)"
 _FAST_MATH = "(?: (?:fast|reassoc|nnan|ninf|nsz|arcp|contract|afn))+"

@@ -36,7 +36,9 @@ def replace(
 
 
 def replace_opcodes(module: Module, opcodes: Collection[str], stem: str, expand: Expansion) -> None:
-    for function in module.edit(each for each in module.functions() if each.may_hold(*opcodes)):
+    for function in module.edit(
+        each for each in module.functions() if each.may_have_operation(*opcodes)
+    ):
         chosen = [each for each in function.instructions() if each.opcode in opcodes]
         replace(function, chosen, stem, expand)
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from clcforge.errors import Error
 from clcforge.ir.attributes import NO_ATTRIBUTES, Attributes
+from clcforge.ir.questions import Questions
 from clcforge.ir.text import headers, tokens
 from clcforge.ir.types import Signature, Type
 from clcforge.mangling import shown
@@ -20,12 +21,6 @@ T = TypeVar("T")
 # Dropped when nothing uses them.
 _DISCARDABLE = headers.LOCAL_LINKAGES | {"linkonce", "linkonce_odr", "available_externally"}
 _LONG_TEXT = 1 << 16
-UNUSUAL_INTEGER = re.compile(r"i(?<=[ (]i)(?:1>|(?!(?:1|8|16|32|64)\b)\d+\b)")
-_RARE_INTEGER = re.compile(
-    r"i(?<=[ (]i)(?:(?!(?:1|8|16|32|64)>)\d+>|(?:6[5-9]|[7-9]\d|(?!128\b)\d{3,})\b"
-    r"|128(?:(?<=eq i128)|(?<=ne i128)) \S+, -?\d{19})"
-)
-_INTEGER_TYPE = re.compile(r"i(?<=[ (]i)(\d+)\b")
 _LABEL = re.compile(r"\n[^\s}]")
 
 
@@ -63,10 +58,10 @@ class Entities:
         return queue
 
 
-class Symbol:
+class Symbol(Questions):
     """A function, a variable or an alias, as it was when it was looked up."""
 
-    __slots__ = ("_text", "holder", "name")
+    __slots__ = ("holder", "name")
 
     def __init__(self, holder: Entities, name: str, text: str) -> None:
         self.holder = holder
@@ -205,32 +200,6 @@ class Symbol:
     def has_metadata(self, kind: str) -> bool:
         """Whether a function itself has an attachment of this kind."""
         return f" !{kind} !" in headers.cut(self._text)[0]
-
-    def may_hold(self, *words: str) -> bool:
-        """False if it surely has no such opcode, type or attribute, and so needs no parsing."""
-        return any(map(self._text.__contains__, words))
-
-    def has_on_vectors(self, opcode: str) -> bool:
-        return re.search(rf"= {opcode} (?:\w+ )*<", self._text) is not None
-
-    @property
-    def integer_widths(self) -> set[int]:
-        """At least those of the integer types in it."""
-        return set(map(int, set(_INTEGER_TYPE.findall(self._text))))
-
-    @property
-    def has_unusual_integers(self) -> bool:
-        """False if it surely has only those of C, and no vector of truths."""
-        return UNUSUAL_INTEGER.search(self._text) is not None
-
-    @property
-    def has_rare_integers(self) -> bool:
-        """Whether it has what ordinary code never does.
-
-        That is a vector of unusual integers, an integer of over 64 bits but not 128, or a test of
-        128 bits for a constant that needs them.
-        """
-        return _RARE_INTEGER.search(self._text) is not None
 
     def string_in_section(self, section: str) -> bytes:
         return headers.string_in_section(self._text, section)

@@ -266,9 +266,6 @@ class Metadata(Constant):
         return self.spelling
 
 
-EMPTY_NODE = Metadata("!{}")
-
-
 def metadata_string(text: str) -> Metadata:
     return Metadata(f"!{tokens.quote(text)}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from clcforge.ir import types
 from clcforge.ir.llvm import joining
 from clcforge.ir.module import Module
 from clcforge.layouts import code_object
@@ -50,7 +51,7 @@ def _parts(library: str, module: Module) -> dict[str, list[str]]:
         conversions = [name for name in exports if name.startswith("__devicelib_Convert")]
         rest = [name for name in exports if name not in conversions]
         return {"imf-bf16": rest, "native-bfloat16": conversions, "fallback-bfloat16": conversions}
-    wide = [name for name in exports if module[name].may_hold("double")]
+    wide = [name for name in exports if module[name].may_use_type(types.DOUBLE)]
     return {library: [name for name in exports if name not in wide], f"{library}-fp64": wide}
 
 

@@ -1,9 +1,9 @@
 """What follows resolution: lower, optimise, legalise, emit."""
 
 from clcforge import passes
-from clcforge.backends.base import Backend, Code
+from clcforge.backends.base import Backend, Code, Origins
 from clcforge.errors import Error
-from clcforge.ir import llvm
+from clcforge.ir import llvm, types
 from clcforge.ir.module import Module
 from clcforge.linker.job import Job
 from clcforge.linker.resolve import Resolution
@@ -38,7 +38,7 @@ def _finish(
     _serve_math(module, target, resolution.kept)
     if not job.request.only_links:
         integers.before_optimiser(module)
-    module = backend.lower(session, module, library)
+    module = backend.lower(session, module, Origins(library, resolution.is_built_in))
     if not backend.calls_library:
         _hide(module, resolution.kept)
     added = []
@@ -68,11 +68,11 @@ def _rename_rewritten_calls(module: Module, target: Target) -> None:
 def _serve_math(module: Module, target: Target, kept: list[str]) -> bool:
     """Replace the math that the back end lacks by calls of the core. Says if there was any."""
     lacking = target.lacking_math
+    served = ((f, lacking.get(f.name.split(".")[1], ())) for f in module.intrinsics())
+    opcodes = {"frem", "fdiv"}.intersection(lacking)
     if not (
-        any(f.may_hold(*lacking.get(f.name.split(".")[1], ())) for f in module.intrinsics())
-        or any(
-            each.may_hold(*{"frem", "fdiv"}.intersection(lacking)) for each in module.functions()
-        )
+        any(f.may_use_type(*map(types.FLOATS.__getitem__, names)) for f, names in served)
+        or any(each.may_have_operation(*opcodes) for each in module.functions())
     ):
         return False
     from clcforge.passes import math_intrinsics  # which most links do not need

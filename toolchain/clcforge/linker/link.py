@@ -67,7 +67,6 @@ def _link(job: Job, *, may_hold: bool) -> Output:
         if problems:
             raise Error(*dict.fromkeys(problems))
         notes = tuple(why.explain(symbol, resolution.origins) for symbol in job.why)
-        backend.is_built_in = resolution.is_built_in
         attributes.apply(resolution.module, resolution.from_libraries, job, backend)
         vendor_modes.apply(resolution.module, job, backend)
         if job.request.is_portable:

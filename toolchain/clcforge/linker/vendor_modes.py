@@ -1,7 +1,5 @@
 """Telling code the modes of the link in the vendors' ways: by reflection, and by constants."""
 
-import re
-
 from clcforge import targets
 from clcforge.backends.base import Backend
 from clcforge.errors import Error
@@ -24,39 +22,25 @@ def _answer_reflection(module: Module, job: Job, backend: Backend) -> None:
 
     is_precise = int("relaxed" not in job.modes)
     answers = {
-        "__CUDA_FTZ": int("flush" in job.modes or bool(_flags(module).get("nvvm-reflect-ftz"))),
+        "__CUDA_FTZ": int("flush" in job.modes or bool(module.integer_flag("nvvm-reflect-ftz"))),
         "__CUDA_PREC_DIV": is_precise,
         "__CUDA_PREC_SQRT": is_precise,
     }
-    # LLVM's own pass for NVIDIA also drops code for other CPUs, even with no optimiser.
-    llvm_answers = re.fullmatch(backend.target.platform_symbols, targets.REFLECT)
 
     def answer(question: str) -> int | None:
-        if llvm_answers and not question.startswith("__CUDA_PREC_"):
-            return None
-        return answers.get(question, 0)
+        return None if backend.answers_reflection(question) else answers.get(question, 0)
 
     reflection.run(module, targets.REFLECT, answer)
 
 
 def _constants(module: Module, job: Job, backend: Backend) -> dict[str, int]:
-    isa = targets.isa_version(backend.machine.cpu)
-    features = backend.machine.features.split(",")
-    is_wide = "+wavefrontsize64" in features or 0 < isa < 10_000
     return {
         "finite_only_opt": int("finite" in job.modes),
         "unsafe_math_opt": int("relaxed" in job.modes),
         "daz_opt": int("flush" in job.modes),
         "correctly_rounded_sqrt32": 1,
-        "wavefrontsize64": int(is_wide),
-        "wavefrontsize_log2": 5 + is_wide,
-        "ISA_version": isa,
-        "ABI_version": _flags(module).get("amdhsa_code_object_version") or 0,
+        **backend.rocm_constants(module),
     }
-
-
-def _flags(module: Module) -> dict[str, int | None]:
-    return {each.name: values.uniform_integer(each.value) for each in module.flags()}
 
 
 def _define(module: Module, name: str, value: int) -> None:

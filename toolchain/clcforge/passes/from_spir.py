@@ -35,7 +35,7 @@ def run(module: Module, target: Target, defined: Collection[str]) -> None:
         if each.is_exported:
             module.set_linkage(each.name, each.linkage)
     if target.spaces.private != target.spaces.generic:
-        by_value = (module[name] for name in kernels if module[name].may_hold("byval"))
+        by_value = (module[name] for name in kernels if module[name].may_have_attribute("byval"))
         for kernel in module.edit(by_value):
             _copy_struct_arguments(kernel, target)
         narrow_nulls.run(module, target)

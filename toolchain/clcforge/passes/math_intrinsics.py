@@ -56,7 +56,7 @@ class _Operation(NamedTuple):
 
 def needs(module: Module, target: Target) -> list[str]:
     """The core functions that `run` calls. The module must define them first."""
-    dividing = (each for each in module.functions() if each.may_hold(*_opcodes(target)))
+    dividing = (each for each in module.functions() if each.may_have_operation(*_opcodes(target)))
     found = (i for each in dividing for i in each.parse_function().instructions())
     divisions = filter(None, (_lacking_division(each, target) for each in found))
     operations = [*_lacking_calls(module, target).values(), *divisions]

@@ -24,8 +24,8 @@ def run(module: Module, generic_space: int) -> None:
         left, right = (builder.cast("addrspacecast", each, generic) for each in sources)
         return builder.compare(comparison.predicate, left, right)
 
-    casting = (each for each in module.functions() if each.may_hold("addrspacecast"))
-    for function in module.edit(f for f in casting if f.may_hold("icmp eq ptr", "icmp ne ptr")):
+    casting = (each for each in module.functions() if each.may_have_operation("addrspacecast"))
+    for function in module.edit(f for f in casting if f.may_test_equality_of(types.POINTER)):
         comparisons = (each for each in function.instructions() if each.opcode == "icmp")
         chosen = [each for each in comparisons if each.predicate in ("eq", "ne")]
         rewriting.replace(function, chosen, "generic", expand)

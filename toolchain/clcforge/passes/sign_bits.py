@@ -23,7 +23,9 @@ def run(
     module: Module,
     is_lossy: Callable[[str, types.Type], bool],
     registers: Mapping[int, str],
-    may_be_lossy: Callable[[Symbol], bool] = lambda function: function.may_hold(*_OF_SIGNS),
+    may_be_lossy: Callable[[Symbol], bool] = lambda function: function.may_have_operation(
+        *_OF_SIGNS
+    ),
 ) -> None:
     """`is_lossy` takes an operation's name and type. `registers` are assembly's, by their bits."""
 

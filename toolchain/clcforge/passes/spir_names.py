@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from clcforge import interfaces, mangling, targets
 from clcforge.catalog import mangler
+from clcforge.catalog.spirv_names import BUILTIN_OF
 from clcforge.catalog.types import Pointer, Type
 from clcforge.errors import Error
 from clcforge.interfaces.model import Export
@@ -24,16 +25,6 @@ from clcforge.targets import AddressSpaces
 
 _PLACEHOLDER = re.compile(r"(?:_Z\d+)?__spirv?_ocl_|_ZN2cl(?:7__spirv|6__spir)\d")
 _PREFIX = re.compile(r"^__spirv?_ocl_")
-# SPIR-V's names that are not OpenCL C's.
-_RENAMED = {
-    **{"fmax_common": "max", "fmin_common": "min", "fclamp": "clamp", "Dot": "dot"},
-    **{"BitCount": "popcount", "Any": "any", "All": "all", "SignBitSet": "signbit"},
-    **{"IsNan": "isnan", "IsInf": "isinf", "IsFinite": "isfinite", "IsNormal": "isnormal"},
-    **{"FOrdEqual": "isequal", "FUnordNotEqual": "isnotequal", "FOrdNotEqual": "islessgreater"},
-    **{"FOrdLessThan": "isless", "FOrdLessThanEqual": "islessequal", "Ordered": "isordered"},
-    **{"FOrdGreaterThan": "isgreater", "FOrdGreaterThanEqual": "isgreaterequal"},
-    **{"Unordered": "isunordered", "LessOrGreater": "islessgreater"},
-}
 _LOAD = re.compile(r"(vloada?(?:_half)?)n?_R[a-z]+(\d*)")
 _STORE = re.compile(r"(vstorea?(?:_half)?)n")
 _SPELLINGS = {"DF16_": "Dh", "x": "l", "y": "m", "a": "c"}
@@ -95,7 +86,7 @@ def _builtin_symbol(placeholder: Symbol, spaces: AddressSpaces) -> str:
     given = _PREFIX.sub("", parsed.name)
     name = _builtin_name(given, parsed)
     if name not in _overloads():
-        nearest = difflib.get_close_matches(name, [*_overloads(), *_RENAMED], n=1)
+        nearest = difflib.get_close_matches(name, [*_overloads(), *BUILTIN_OF], n=1)
         hint = f"\n  did you mean '{nearest[0]}'?" if nearest else ""
         raise Error(f"{shown(symbol)} has no SPIR builtin behind it{hint}")
     function = _overload(parsed, name, given[:2], spaces)
@@ -115,7 +106,7 @@ def _builtin_name(given: str, parsed: MangledName) -> str:
         return load[1] + load[2]
     if (store := _STORE.fullmatch(given)) and parsed.parameters[0].kind == "vector":
         return store[1] + parsed.parameters[0].text
-    return _RENAMED.get(given) or re.sub(r"^[su]_", "", given)
+    return BUILTIN_OF.get(given) or re.sub(r"^[su]_", "", given)
 
 
 @functools.cache

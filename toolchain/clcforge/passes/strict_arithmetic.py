@@ -7,14 +7,17 @@ from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.passes import fmuladd
 
-_LOOSE = ("!fpmath", *(f" {flag} " for flag in ("fast", *FAST_MATH)))
 # The first may give either of two zeros.
 _ORDERING_ZEROS = {"llvm.minnum": "llvm.minimumnum", "llvm.maxnum": "llvm.maximumnum"}
 
 
+def may_be_loose(function: Symbol) -> bool:
+    return function.may_have_metadata("fpmath") or function.may_have_flag("fast", *FAST_MATH)
+
+
 def run(module: Module, users: Iterable[Symbol]) -> None:
     """Only `users` lose their fast-math flags: in a library, `native_*` may need its own."""
-    for function in module.edit(each for each in users if each.may_hold(*_LOOSE)):
+    for function in module.edit(filter(may_be_loose, users)):
         for each in function.instructions():
             each.flags = tuple(flag for flag in each.flags if flag not in FAST_MATH)
             each.metadata.pop("fpmath", None)

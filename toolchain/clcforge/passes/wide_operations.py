@@ -8,7 +8,7 @@ from clcforge.ir.instructions import BINARY, CASTS, Instruction
 from clcforge.ir.module import Module
 from clcforge.mangling import shown
 
-_LONG_DOUBLES = tuple(name for name, type_ in types.FLOATS.items() if type_.bits > 64)
+_LONG_DOUBLES = tuple(type_ for type_ in types.FLOATS.values() if type_.bits > 64)
 _ARITHMETIC = (BINARY | CASTS | {"fcmp"}) - {"bitcast"}
 _ON_THE_BITS = ("", "llvm.fabs", "llvm.copysign", "llvm.is.fpclass")
 
@@ -22,7 +22,7 @@ def refuse(module: Module, target_name: str, atomic_bits: int = 64) -> None:
 def long_doubles(module: Module) -> Iterator[str]:
     """A phrase for each function that computes with one. Any target can copy them."""
     for symbol in module.functions():
-        if symbol.may_hold(*_LONG_DOUBLES):
+        if symbol.may_use_type(*_LONG_DOUBLES):
             used = (
                 value.type.scalar
                 for each in symbol.parse_function().instructions()
@@ -36,8 +36,10 @@ def long_doubles(module: Module) -> Iterator[str]:
 def wide_atomics(module: Module, widest: int = 64) -> Iterator[str]:
     """A phrase for each function that has an atomic operation on more bits than this."""
     for symbol in module.functions():
-        if symbol.may_hold("atomic ", "atomicrmw", "cmpxchg") and (
-            symbol.may_hold("<", *_LONG_DOUBLES) or max(symbol.integer_widths, default=0) > widest
+        if symbol.may_be_atomic and (
+            symbol.vector_lengths
+            or symbol.may_use_type(*_LONG_DOUBLES)
+            or max(symbol.integer_widths, default=0) > widest
         ):
             atomics = (each for each in symbol.parse_function().instructions() if each.orderings)
             for bits in sorted({bits for bits in map(_bits, atomics) if bits > widest}):

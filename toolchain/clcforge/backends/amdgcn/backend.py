@@ -1,7 +1,7 @@
 """The back end of `amdgcn`."""
 
 import functools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from clcforge.backends.amdgcn import (
     code_object,
@@ -13,7 +13,7 @@ from clcforge.backends.amdgcn import (
     usage,
 )
 from clcforge.backends.amdgcn.printf import protocols
-from clcforge.backends.base import Backend, Code
+from clcforge.backends.base import Backend, Code, Origins
 from clcforge.backends.request import Request
 from clcforge.ir import llvm, types
 from clcforge.ir.instructions import Instruction
@@ -21,7 +21,7 @@ from clcforge.ir.llvm import features
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.passes import constructors, integers, long_blocks, sign_bits, wide_operations
-from clcforge.targets import Target
+from clcforge.targets import Target, isa_version
 
 _WITH_PLAIN_SAMPLING_ONLY = ("gfx90a",)
 _MOST_CALLS = 32  # in one block, where each printf is some
@@ -65,7 +65,17 @@ class AmdgcnBackend(Backend):
         needed = protocols.LIBRARY_FUNCTIONS.get(self._printing.protocol, ())
         return () if self.request.only_links else needed
 
-    def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
+    def rocm_constants(self, module: Module) -> Mapping[str, int]:
+        isa = isa_version(self.machine.cpu)
+        is_wide = "+wavefrontsize64" in self.machine.features.split(",") or 0 < isa < 10_000
+        return {
+            "wavefrontsize64": int(is_wide),
+            "wavefrontsize_log2": 5 + is_wide,
+            "ISA_version": isa,
+            "ABI_version": module.integer_flag("amdhsa_code_object_version"),
+        }
+
+    def lower(self, session: llvm.Session, module: Module, origins: Origins) -> Module:
         if not self.target.has_images(self.machine.cpu):
             images.refuse(module, self.machine.cpu)
         elif self.machine.cpu in _WITH_PLAIN_SAMPLING_ONLY:
@@ -76,9 +86,9 @@ class AmdgcnBackend(Backend):
         elif protocol:
             from clcforge.backends.amdgcn.printf import lowering  # which most links do not need
 
-            module = lowering.run(session, self.machine, module, protocol, library)
+            module = lowering.run(session, self.machine, module, protocol, origins.library)
         if not self.request.only_links:
-            llvm.set_default("-amdgpu-inline-max-bb", inlining.most_blocks(module, library))
+            llvm.set_default("-amdgpu-inline-max-bb", inlining.most_blocks(module, origins.library))
         return module
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:

@@ -64,6 +64,8 @@ def keep_halves(module: Module) -> None:
             return rewriting.REMOVED
         return None
 
-    for function in module.edit(each for each in module.users_of(names) if each.may_hold("half")):
+    for function in module.edit(
+        each for each in module.users_of(names) if each.may_use_type(types.HALF)
+    ):
         chosen = [each for each in function.instructions() if each.opcode in ("call", "fptrunc")]
         rewriting.replace(function, chosen, "halves", narrowed)

@@ -44,7 +44,7 @@ def roots(module: Module) -> None:
 def _hide(module: Module, operations: tuple[str, ...]) -> None:
     """Their results. And the arguments that reach them, since each may be a caller's product."""
     helpers = sealing.Helpers(module)
-    chosen = (f for f in module.functions() if f.may_hold(*operations))
+    chosen = (f for f in module.functions() if f.may_have_operation(*operations))
     for function in module.edit(each for each in chosen if not sealing.is_helper(each.name)):
         made = [e for e in function.instructions() if (e.intrinsic or e.opcode) in operations]
         for each in (*function.arguments, *made):

@@ -13,7 +13,11 @@ _KEEP_THE_ADDRESS = ("addrspacecast", "freeze", "getelementptr", "inttoptr", "pt
 
 
 def hide_from_selects(module: Module) -> None:
-    chosen = (f for f in module.functions() if f.may_hold("alloca") and f.may_hold("select"))
+    chosen = (
+        f
+        for f in module.functions()
+        if f.may_have_operation("alloca") and f.may_have_operation("select")
+    )
     for function in module.edit(chosen):
         for select in [each for each in function.instructions() if each.opcode == "select"]:
             builder = Builder(function, select, "address")

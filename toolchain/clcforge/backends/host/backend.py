@@ -4,7 +4,7 @@ import functools
 from collections.abc import Collection, Iterable, Sequence
 
 from clcforge import elf, targets
-from clcforge.backends.base import Backend, Code
+from clcforge.backends.base import Backend, Code, Origins
 from clcforge.backends.host import launch, vector_forms
 from clcforge.backends.request import Request
 from clcforge.ir import llvm
@@ -51,7 +51,7 @@ class HostBackend(Backend):
         """Before LLVM 17 an event was a pointer, as it is on a CPU."""
         return shape.with_pointers_for_spirv_types()
 
-    def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
+    def lower(self, session: llvm.Session, module: Module, origins: Origins) -> Module:
         """Bitcode that is linked and no more stays SPIR."""
         if self.request.only_links:
             return module
@@ -61,11 +61,11 @@ class HostBackend(Backend):
             lowering.gather_constructors(module)
         for name in filter(module.defines, vector_forms.vectors(self._forms)):
             module.set_linkage(name, "internal")
-        forms = vector_forms.interchangeable(module, self._forms, self.is_built_in)
+        forms = vector_forms.interchangeable(module, self._forms, origins.is_built_in)
         module, self.kernels, self._builtins = lowering.lower(
-            session, module, self.machine, library, forms
+            session, module, self.machine, origins.library, forms
         )
-        # OpenCL C has no C library, so a `memset` or a `sinf` of its own may do anything.
+        # OpenCL C has no C origins.library, so a `memset` or a `sinf` of its own may do anything.
         own = (each.name for each in module.symbols() if each.is_local)
         module.rename({name: module.fresh_name(name) for name in own if self.loader_supplies(name)})
         return module

@@ -12,7 +12,9 @@ def forget_alignment(module: Module) -> None:
 
     The optimiser infers the alignment of variables again.
     """
-    for function in module.edit(each for each in module.functions() if each.may_hold("align")):
+    for function in module.edit(
+        each for each in module.functions() if each.may_have_attribute("align")
+    ):
         function.result_attributes = _unaligned(function.result_attributes)
         for argument in function.arguments:
             argument.attributes = _unaligned(argument.attributes)
@@ -33,7 +35,9 @@ def forget_restrict(module: Module, waiting: Collection[str]) -> None:
 
     Where an optimiser has inlined such a function, the promise is in the accesses' metadata.
     """
-    chosen = (f for f in module.functions() if f.name in waiting and f.may_hold("noalias"))
+    chosen = (
+        f for f in module.functions() if f.name in waiting and f.may_have_attribute("noalias")
+    )
     for function in module.edit(chosen):
         for argument in function.arguments:
             argument.attributes = argument.attributes.without("noalias")

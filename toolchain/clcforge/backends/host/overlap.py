@@ -13,12 +13,14 @@ _TEST = "diff.check"  # the vectoriser's name for it
 
 
 def has_tests(module: Module) -> bool:
-    return any(each.may_hold(_TEST) for each in module.functions())
+    return any(each.may_have_value_named(_TEST) for each in module.functions())
 
 
 def allow_same_place(module: Module) -> None:
     """Only for a module that had no such tests before it was optimised."""
-    for function in module.edit(each for each in module.functions() if each.may_hold(_TEST)):
+    for function in module.edit(
+        each for each in module.functions() if each.may_have_value_named(_TEST)
+    ):
         for each in function.instructions():
             if each.name.startswith(_TEST) and each.opcode == "icmp" and each.predicate == "ult":
                 distance, limit = each.operands

@@ -19,9 +19,11 @@ from clcforge.mangling import shown
 
 
 def pack_arguments(module: Module) -> None:
-    declared = (each for each in module.declarations() if each.is_function and each.may_hold("..."))
+    declared = (
+        each for each in module.declarations() if each.is_function and each.signature.is_variadic
+    )
     native = {each.name for each in declared}
-    chosen = (each for each in module.functions() if each.may_hold("...", "va_arg", "llvm.va_"))
+    chosen = (each for each in module.functions() if each.may_be_variadic)
     for function in module.edit(chosen):
         for each in function.instructions():
             _check_addresses(function, each, native)

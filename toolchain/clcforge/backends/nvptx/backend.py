@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from clcforge.backends.base import Backend, Code
+from clcforge.backends.base import Backend, Code, Origins
 from clcforge.backends.nvptx import cycles, halves, nulls, parameters, start_up
 from clcforge.backends.request import KernelInfo, Request
 from clcforge.errors import Error
@@ -55,7 +55,11 @@ class NvptxBackend(Backend):
             each._replace(takes_offsets=takes_offsets) for each in super().describe(module)
         )
 
-    def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
+    def answers_reflection(self, question: str) -> bool:
+        """Its pass also drops code for other CPUs, even with no optimiser."""
+        return not question.startswith("__CUDA_PREC_")
+
+    def lower(self, session: llvm.Session, module: Module, origins: Origins) -> Module:
         if self.request.makes_code:
             _check_names(module)
         elif self._is_for_opencl:

@@ -5,18 +5,12 @@ import re
 import shutil
 import subprocess
 import tempfile
-from typing import NamedTuple
 
 from clcforge.backends.request import Usage
+from clcforge.backends.steps import Assembled
 from clcforge.errors import Error
 
 _COMPLAINT = re.compile(r"^ptxas (?:.*; )?(warning|error|fatal) *: (.*)", re.MULTILINE)
-
-
-class Cubin(NamedTuple):
-    data: bytes
-    warnings: list[str]
-    usage: dict[str, Usage]
 
 
 def ptxas() -> str:
@@ -34,7 +28,7 @@ def ptxas() -> str:
     return found
 
 
-def assemble(ptx: bytes, cpu: str, opt: int) -> Cubin:
+def assemble(ptx: bytes, cpu: str, opt: int) -> Assembled:
     with tempfile.TemporaryDirectory(prefix="clcforge-") as folder:
         source, result = os.path.join(folder, "kernel.ptx"), os.path.join(folder, "kernel.cubin")
         with open(source, "wb") as file:
@@ -49,7 +43,9 @@ def assemble(ptx: bytes, cpu: str, opt: int) -> Cubin:
             errors = [text for kind, text in complaints if kind != "warning"] or [said.strip()]
             raise Error("ptxas cannot make the cubin: " + "\n  ".join(dict.fromkeys(errors)))
         with open(result, "rb") as file:
-            return Cubin(file.read(), [f"ptxas: {text}" for _, text in complaints], _usage(said))
+            return Assembled(
+                file.read(), [f"ptxas: {text}" for _, text in complaints], _usage(said)
+            )
 
 
 def _usage(said: str) -> dict[str, Usage]:

@@ -10,7 +10,7 @@ import hashlib
 import re
 from collections.abc import Container, Mapping
 
-from clcforge.ir import values
+from clcforge.ir import types, values
 from clcforge.ir.function import Variable
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
@@ -79,7 +79,8 @@ def restore(ptx: bytes, names: Mapping[str, str]) -> bytes:
 
 def _variables_in(symbol: Symbol, variables: Container[str]) -> list[str]:
     """Those to which its initialiser points, itself included."""
-    initialiser = symbol.parse_variable().initialiser if symbol.may_hold("ptr") else None
+    may_point = symbol.may_use_type(types.POINTER)
+    initialiser = symbol.parse_variable().initialiser if may_point else None
     parts = initialiser.walk() if initialiser else ()
     return [e.name for e in parts if isinstance(e, values.Global) and e.name in variables]
 

@@ -14,16 +14,12 @@ from clcforge.ir.builder import Builder
 from clcforge.ir.function import Function, Variable
 from clcforge.ir.instructions import Instruction
 from clcforge.ir.module import Module
+from clcforge.ir.symbols import Symbol
 from clcforge.ir.values import Constant, Value
 from clcforge.targets import NVPTX64
 
 _SPACES = NVPTX64.spaces
 _START_AT_ZERO = (types.Pointer(_SPACES.local), types.Pointer(_SPACES.constant))
-_SIGNS = [  # of a function that may need work
-    form.format(pointer)
-    for pointer in _START_AT_ZERO
-    for form in ("eq {}", "ne {}", "addrspacecast {}", "to {}", "({} null", "{}>")
-]
 # For each instruction that only passes a pointer on, the operands from which it may come.
 _PASSED_ON = {
     "getelementptr": slice(1),
@@ -34,10 +30,19 @@ _PASSED_ON = {
 }
 
 
+def _may_meet_null(function: Symbol) -> bool:
+    questions = (
+        function.may_test_equality_of,
+        function.may_cast_or_clear,
+        function.may_have_vectors_of,
+    )
+    return any(ask(pointer) for ask in questions for pointer in _START_AT_ZERO)
+
+
 def mend_uses(module: Module) -> set[int]:
     """Gives the address spaces in which the code now takes address 0 for a null pointer."""
     tested: set[types.Type] = set()
-    for function in module.edit(each for each in module.functions() if each.may_hold(*_SIGNS)):
+    for function in module.edit(filter(_may_meet_null, module.functions())):
         for each in function.instructions():
             each.map_constants(_plain_null)
         for each in function.instructions():

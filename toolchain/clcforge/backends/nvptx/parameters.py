@@ -18,7 +18,7 @@ _KEPT_BY_AN_OFFSET = ("noundef",)
 def require_sizes(module: Module) -> None:
     """LLVM writes `.reqntid` from an attribute, and does not read OpenCL's metadata."""
     for symbol in module.functions():
-        if symbol.is_kernel and symbol.may_hold("reqd_work_group_size"):
+        if symbol.is_kernel and symbol.has_metadata("reqd_work_group_size"):
             nodes = dict(symbol.parse_function(with_body=False).metadata)
             if node := nodes.get("reqd_work_group_size"):
                 sizes = ",".join(str(values.uniform_integer(n)) for n in module.metadata(node))
@@ -79,7 +79,7 @@ def move_constants_to_global_memory(module: Module, reason: str) -> None:
             f"{shown(each.name)} has assembly for constant memory, but the module's is global"
             f" memory, because {reason}"
             for each in module.functions()
-            if each.may_hold("ld.const", "cvta.const", "cvta.to.const")
+            if each.may_have_assembly("ld.const", "cvta.const", "cvta.to.const")
         ]
     ):
         raise Error(*problems)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from clcforge.backends.base import Backend, Code
+from clcforge.backends.base import Backend, Code, Origins
 from clcforge.backends.request import Request
 from clcforge.backends.spirv import (
     calls,
@@ -44,10 +44,10 @@ class SpirvBackend(Backend):
         rule = execution_builtins.rule if self.request.link_builtins or is_promised else calls.rule
         return rule(builtin) is not None
 
-    def lower(self, session: llvm.Session, module: Module, library: Collection[str]) -> Module:
+    def lower(self, session: llvm.Session, module: Module, origins: Origins) -> Module:
         if not self.request.only_links:
-            traps.announce(module, library)
-            _choose_what_to_inline(module, library)
+            traps.announce(module, origins.library)
+            _choose_what_to_inline(module, origins.library)
             _restrain_optimiser(module)
         return module
 
@@ -130,7 +130,7 @@ def _choose_what_to_inline(module: Module, library: Collection[str]) -> None:
     chosen += [
         each.name
         for each in module.functions()
-        if each.name in library and each.may_hold(str(GENERIC)) and GENERIC in each.signature.parts
+        if each.name in library and each.may_use_type(GENERIC) and GENERIC in each.signature.parts
     ]
     unusual = (each for each in module.functions() if each.has_unusual_integers)
     chosen += [each.name for each in unusual if foreign_types.foreign_type([each.signature])]

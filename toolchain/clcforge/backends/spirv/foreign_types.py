@@ -8,7 +8,6 @@ from clcforge.ir.types import Type
 from clcforge.passes.integers.widths import WIDTHS
 
 _VECTOR_WIDTHS = (2, 3, 4, 8, 16)
-_MOST_LANES = 257  # that an optimiser makes of an array
 
 
 def foreign_type(used: Iterable[Type]) -> Type | None:
@@ -18,8 +17,8 @@ def foreign_type(used: Iterable[Type]) -> Type | None:
 
 def may_be_foreign(function: Symbol) -> bool:
     """False if it surely has no such type, and so needs no parsing."""
-    vectors = (f"<{lanes} x " for lanes in range(1, _MOST_LANES) if lanes not in _VECTOR_WIDTHS)
-    return not function.integer_widths.issubset(WIDTHS) or function.may_hold(*vectors, "x ptr>")
+    is_usual = function.integer_widths <= {*WIDTHS} and function.vector_lengths <= {*_VECTOR_WIDTHS}
+    return not is_usual or function.may_have_vectors_of(types.POINTER)
 
 
 def is_foreign(type_: Type) -> bool:

@@ -8,6 +8,7 @@ from clcforge.backends.spirv import grammar, signatures
 from clcforge.backends.spirv.assembly import Operand, number
 from clcforge.backends.spirv.declarations import Result
 from clcforge.backends.spirv.emitter import Body
+from clcforge.catalog.spirv_names import OF_FLOATS, OF_THE_CORE, RELATIONS
 from clcforge.ir import types
 from clcforge.ir.instructions import Call
 from clcforge.ir.values import Value
@@ -15,18 +16,17 @@ from clcforge.mangling import base_name
 
 Rule = Callable[[Body, Call], Result]
 
-_OF_FLOATS = {"min": "fmin_common", "max": "fmax_common", "clamp": "fclamp"}
 # These take a scalar for a vector, and their instructions do not.
 _SPREADING = re.compile(r"[fsu]_?(min|max|clamp)(_common)?|ldexp|mix|step|smoothstep")
 _RELATIONS = {
-    **{"isfinite": "IsFinite", "isinf": "IsInf", "isnan": "IsNan", "isnormal": "IsNormal"},
-    **{"signbit": "SignBitSet", "isordered": "Ordered", "isunordered": "Unordered"},
-    **{"isequal": "FOrdEqual", "isnotequal": "FUnordNotEqual", "islessgreater": "FOrdNotEqual"},
-    **{"isgreater": "FOrdGreaterThan", "isgreaterequal": "FOrdGreaterThanEqual"},
-    **{"isless": "FOrdLessThan", "islessequal": "FOrdLessThanEqual"},
-    "__spirv_LessOrGreater": "FOrdNotEqual",
+    **{f"__spirv_{each}": each for relation in RELATIONS.values() for each in relation.opposite},
+    **{
+        spelled: relation.same[0]
+        for name, relation in RELATIONS.items()
+        for spelled in (name, *(f"__spirv_{each}" for each in relation.same))
+    },
 }
-_SPIRV_RELATION = re.compile(r"__spirv_(Is\w+|SignBitSet|Ordered|Unordered|F(?:Ord|Unord)\w+)")
+_CORE_NAMES = {f"__spirv_{instruction}": name for name, instruction in OF_THE_CORE.items()}
 _CONVERSION = re.compile(
     r"(?:convert|__spirv_(?:Convert\w+|FConvert))_R?(u?)(char|short|int|long|half|float|double)\d*"
     r"(_sat)?(?:_(rt[ezpn]))?"
@@ -45,13 +45,12 @@ def rule(symbol: str) -> Rule | None:
     if found := _CONVERSION.fullmatch(name):
         to = "F" if found[2] in ("half", "float", "double") else "U" if found[1] else "S"
         return partial(_convert, kind, to, bool(found[3]), found[4]) if "F" in (kind, to) else None
-    found = _SPIRV_RELATION.fullmatch(name)
-    if (relation := _RELATIONS.get(name) or (found[1] if found else "")) in grammar.table("Op"):
-        return partial(_relate, relation)
-    if name in ("dot", "__spirv_Dot"):
+    if name in _RELATIONS:
+        return partial(_relate, _RELATIONS[name])
+    name = _CORE_NAMES.get(name) or name.removeprefix("__spirv_ocl_")
+    if name == "dot":
         return _dot if kind == "F" else None
-    name = "popcount" if name == "__spirv_BitCount" else name.removeprefix("__spirv_ocl_")
-    name = _OF_FLOATS.get(name, name) if kind == "F" else name
+    name = OF_FLOATS.get(name, name) if kind == "F" else name
     # With `_r`, the rounding is an argument, which need not be a constant.
     known = grammar.table("OpenCL.std") if not name.startswith("vstore") else ()
     chosen = next((each for each in (name, f"{kind.lower()}_{name}") if each in known), None)

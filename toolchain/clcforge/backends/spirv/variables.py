@@ -20,10 +20,7 @@ def remove_lists_and_aliases(module: Module) -> None:
             )
         if each.name.startswith("llvm."):
             module.remove(each.name)
-        elif (
-            each.may_hold(" alias ")
-            and (found := module[each.name].parse_variable()).kind == "alias"
-        ):
+        elif each.is_alias and (found := module[each.name].parse_variable()).kind == "alias":
             _resolve(module, found)
 
 

@@ -5,48 +5,25 @@ import re
 from collections.abc import Iterator
 
 from clcforge.catalog.model import Builtin, Signature, signature
+from clcforge.catalog.spirv_names import BY_SIGN, OF_FLOATS, OF_THE_CORE, RELATIONS
 from clcforge.catalog.types import BOOL, FLOATS, INT, UINT, VOID, WIDTHS, Type, types
 from clcforge.catalog.values.convert import Conversion, conversions
 from clcforge.interfaces.model import Export, Passed, calling, forward, forwards, in_spaces, operand
 from clcforge.interfaces.opencl.values import selections
-
-# Of integers, these begin with `s_` or `u_`.
-_BY_SIGN = (
-    *("abs", "abs_diff", "add_sat", "sub_sat", "hadd", "rhadd", "mul_hi", "mad_hi", "mad_sat"),
-    *("mul24", "mad24", "upsample", "min", "max", "clamp"),
-)
-_OF_FLOATS = {"min": "fmin_common", "max": "fmax_common", "clamp": "fclamp"}
-# The instructions that are each relational function, and those that are its opposite.
-_RELATIONS = {
-    "isfinite": (["IsFinite"], []),
-    "isinf": (["IsInf"], []),
-    "isnan": (["IsNan"], []),
-    "isnormal": (["IsNormal"], []),
-    "signbit": (["SignBitSet"], []),
-    "isequal": (["FOrdEqual"], []),
-    "isnotequal": (["FUnordNotEqual"], []),
-    "isgreater": (["FOrdGreaterThan"], ["FUnordLessThanEqual"]),
-    "isgreaterequal": (["FOrdGreaterThanEqual"], ["FUnordLessThan"]),
-    "isless": (["FOrdLessThan"], ["FUnordGreaterThanEqual"]),
-    "islessequal": (["FOrdLessThanEqual"], ["FUnordGreaterThan"]),
-    "islessgreater": (["FOrdNotEqual", "LessOrGreater"], ["FUnordEqual"]),
-    "isordered": (["Ordered"], []),
-    "isunordered": (["Unordered"], []),
-}
 
 
 def usual(builtin: Builtin) -> Iterator[Export]:
     for core in builtin.signatures if builtin.standard else ():
         yield from forwards(_instruction(builtin.name, core), builtin, [core])
     if builtin.name == "popcount":
-        yield from forwards("__spirv_BitCount", builtin)
+        yield from forwards(f"__spirv_{OF_THE_CORE[builtin.name]}", builtin)
 
 
 def _instruction(name: str, core: Signature) -> str:
-    if name in _BY_SIGN:
+    if name in BY_SIGN:
         first = operand(core)
-        name = _OF_FLOATS[name] if first.is_float else f"{'us'[first.is_signed]}_{name}"
-    return "__spirv_Dot" if name == "dot" else f"__spirv_ocl_{name}"
+        name = OF_FLOATS[name] if first.is_float else f"{'us'[first.is_signed]}_{name}"
+    return f"__spirv_{OF_THE_CORE[name]}" if name == "dot" else f"__spirv_ocl_{name}"
 
 
 def geometric(builtin: Builtin) -> Iterator[Export]:
@@ -58,8 +35,8 @@ def geometric(builtin: Builtin) -> Iterator[Export]:
 def relational(builtin: Builtin) -> Iterator[Export]:
     """Callers declare truth as a `bool`, or as all ones in a lane of `char`."""
     name = builtin.name
-    if name in _RELATIONS:
-        same, opposite = _RELATIONS[name]
+    if name in RELATIONS:
+        same, opposite = RELATIONS[name]
         for core in builtin.signatures:
             bytes_ = operand(core).of("char")
             outer = Signature(BOOL if bytes_.width == 1 else bytes_, core.parameters)
@@ -69,7 +46,7 @@ def relational(builtin: Builtin) -> Iterator[Export]:
             yield from (calling(f"__spirv_{each}", outer, f"not_{name}") for each in opposite)
     elif name in ("any", "all"):
         for t in types("char", widths=WIDTHS[1:]):
-            yield calling(f"__spirv_{name.title()}", signature(BOOL, t), f"{name}_true")
+            yield calling(f"__spirv_{OF_THE_CORE[name]}", signature(BOOL, t), f"{name}_true")
     else:
         yield from selections("__spirv_ocl_select", builtin) if name == "select" else usual(builtin)
 

@@ -26,7 +26,7 @@ def run(module: Module) -> None:
     candidates = (
         each
         for each in module.functions()
-        if each.may_hold(*_OPERATIONS) and max(each.integer_widths, default=0) > _WORD
+        if each.may_have_operation(*_OPERATIONS) and max(each.integer_widths, default=0) > _WORD
     )
     for function in module.edit(candidates):
         rewriting.replace(function, _chosen(function), "lane", _lane_by_lane)
