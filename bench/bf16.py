@@ -42,7 +42,7 @@ def _least_times(actions: Sequence[Callable[[], object]], calls: int) -> list[fl
 
 
 def _nanoseconds_each(code: Loaded, size: int) -> list[float]:
-    """Ours, and ml_dtypes'."""
+    """Returns our time for each number, and then ml_dtypes'."""
     x = np.random.default_rng(0).standard_normal(size, np.float32)
     ours, theirs = np.zeros(size, np.uint16), np.zeros(size, ml_dtypes.bfloat16)
     narrow = ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 3)(code.address("narrow"))

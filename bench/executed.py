@@ -32,7 +32,7 @@ class Kernel(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """For each element."""
+    """What a kernel costs for each element."""
 
     cycles: float  # when each lane has its own arguments
     agreeing: float  # the cycles when those of a wave are the same, so that no lanes diverge

@@ -37,7 +37,10 @@ Row = tuple[str, str, str, str]
 
 @contextlib.contextmanager
 def cached_bytecode() -> Iterator[None]:
-    """For our processes. An installed package has its bytecode, and a checkout may not."""
+    """Lets the processes that we start cache Python's bytecode.
+
+    An installed package has its bytecode, and a checkout may not.
+    """
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
         yield

@@ -33,7 +33,7 @@ GPUS = (Gpu("gfx90a", 64), Gpu("gfx1100", 32))
 
 
 def with_ours(source: str, gpu: Gpu, options: tuple[str, ...] = ()) -> str:
-    """The assembly."""
+    """Compiles the source to assembly with our library."""
     cpu = f"{gpu.cpu}:wavefrontsize{gpu.wave}+"
     options = (*OPTIONS, *options)
     return clcforge.compile(_PRAGMAS + source, "amdgcn", cpu, options=options, emit="asm").decode()

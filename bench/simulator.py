@@ -17,7 +17,7 @@ _VALUES = 1 << 16
 
 
 def _rate(function: functions.Function, gpu: str) -> float:
-    """On the tests' samples, which send some lanes of every wave down each rare path."""
+    """Measures on the tests' samples, which send some lanes of every wave down each rare path."""
     run = harness.Runner(simulated.compiled([function], gpu), loops.loop(function, 1))
     given = [np.resize(each, _VALUES) for each in inputs.samples(function, _VALUES)]
     return _VALUES / least_times([functools.partial(run, *given)], rounds=3)[0]

@@ -46,7 +46,7 @@ class Errors(NamedTuple):
 
 
 def errors(gpu: str, options: Sequence[str]) -> dict[str, Errors]:
-    """Of the float result once it is rounded to bf16, at every end of the hardware's errors."""
+    """Measures the float result, rounded to bf16, at every end of the hardware's errors."""
     every = (np.arange(2**16, dtype=np.uint32) << 16).view(np.float32)
     x = every[(abs(every) < _LARGEST) & (abs(every) > 1 / _LARGEST)]
     operands = (Operand.of(Type("float")), Operand.of(Type("float"), is_output=True))

@@ -69,7 +69,7 @@ def evaluate(expression: str, engine: Engine, **variables: Any) -> Any:
 
 
 def in_mpfr(name: str) -> Operation | None:
-    """At the precision of the current context."""
+    """Gives the operation at the precision of the current context."""
     if name in _OPERATORS:
         return _OPERATORS[name][0]
     if name in special_functions.BY_NAME:
@@ -80,7 +80,7 @@ def in_mpfr(name: str) -> Operation | None:
 
 
 def in_arrays(dtype: np.dtype[Any], name: str) -> Operation | None:
-    """From NumPy, or else from the C library. The constants have this type."""
+    """Takes the operation from NumPy, or else from the C library. The constants have this type."""
     if name in _OPERATORS:
         return np.where if name == "IfExp" else _OPERATORS[name][0]
     if name in special_functions.BY_NAME:

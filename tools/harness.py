@@ -65,7 +65,7 @@ class Loop(NamedTuple):
 
     @classmethod
     def calling(cls, name: str, callee: str, signature: Signature, label: str = "") -> "Loop":
-        """Of an OpenCL C function, which is declared if its name is reserved."""
+        """Makes the loop of an OpenCL C function, which is declared if its name is reserved."""
         arguments, before, after = [], "", ""
         for n, parameter in enumerate(signature.parameters):
             if not isinstance(parameter, Pointer):
@@ -110,7 +110,7 @@ class Loop(NamedTuple):
         )
 
     def kernel(self) -> str:
-        """One work-item for each turn of the loop, and no more than `count`."""
+        """Runs one work-item for each turn of the loop, and no more than `count`."""
         return (
             f"{self.declaration}\nkernel void {self.name}({self.parameters()}, uint count) {{\n"
             f"  size_t i = get_global_id(0);\n  if (i < count) {{ {self.body} }}\n}}\n"
@@ -130,7 +130,7 @@ class Code(Loaded):
     def compiled(
         cls, source: str, names: Iterable[str], target: str = "host", options: Sequence[str] = ()
     ) -> "Code":
-        """From OpenCL C. What is linked for spirv64 is then moved to this CPU."""
+        """Compiles OpenCL C. What is linked for spirv64 is then moved to this CPU."""
         options = [LANGUAGE, *options]
         if target == "host":
             return cls(clcforge.compile(HALF + source, target, options=options, emit="bin"), names)
@@ -158,7 +158,7 @@ class GpuCode:
     def compiled(
         cls, loops: Iterable[Loop], gpu: str, options: Sequence[str] = (), header: str = ""
     ) -> "GpuCode":
-        """Through our own driver."""
+        """Compiles the loops through our own driver."""
         source = HALF + header + "".join(each.kernel() for each in loops)
         return cls(gpus.Gpu(gpu).compile(source, [LANGUAGE, *options]))
 
@@ -183,7 +183,7 @@ class Runner:
         return max(each.width for each in self.loop.operands)
 
     def __call__(self, *inputs: Array) -> list[Array]:
-        """From flat arrays of lanes to the result's and then each pointer's.
+        """Takes flat arrays of lanes, and returns the result's and then each pointer's.
 
         When all operands have one width, the lanes need not fill the last vector.
         """

@@ -24,7 +24,7 @@ def _builtins() -> Iterator[Builtin]:
 
 
 def overloads(scalar: str, widths: Collection[int] = WIDTHS) -> list[Export]:
-    """Those in one format. One that OpenCL lacks is reached in the core."""
+    """Lists the overloads in one format. One that OpenCL lacks is reached in the core."""
     return [
         forward(builtin.name if builtin.standard else builtin.core_name, builtin, each)
         for builtin in _builtins()

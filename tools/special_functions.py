@@ -94,7 +94,7 @@ def erfcinv(y: Real) -> Real:
 
 
 def _inverse_erf(y: Array, complement: Array) -> Array:
-    """By Newton's method: on erf in the middle, and on the logarithm of erfc = 1 - |y| outside."""
+    """Uses Newton's method on erf in the middle, and on the log of erfc = 1 - |y| outside."""
     is_middle, level = abs(y) < 0.5, np.log(complement)
     x = np.where(is_middle, abs(y), np.sqrt(-level))
     for _ in range(6):

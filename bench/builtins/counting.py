@@ -26,7 +26,7 @@ def on_amdgcn(cases: Sequence[Case], compiler: Callable[[str], str]) -> list[Fig
 
 
 def _one_kernel(listing: str, symbol: str) -> str:
-    """Its code, and the rest of the listing from its name in the metadata."""
+    """Cuts out one kernel's code, and the rest of the listing from its name in the metadata."""
     code = listing.partition(f"\n{symbol}:")[2].partition("\n.Lfunc_end")[0]
     return code + re.split(rf"\.name: +{symbol}\n", listing)[1]
 

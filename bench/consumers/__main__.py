@@ -100,7 +100,7 @@ def _costs(row: Row, compiler: Compiler, library: Path) -> dict[str, Cost]:
 
 
 def measure(row: Row) -> dict[str, tuple[Cost, Cost]]:
-    """For each kernel, its cost with our library and with the vendor's."""
+    """Returns each kernel's cost with our library and with the vendor's."""
     ours = _costs(row, row.compiler, peers.ours_for(row.cpu, row.math))
     theirs = _costs(row, row.vendors_compiler or row.compiler, peers.vendors_for(row.cpu))
     for name, formula in row.formulas.items():

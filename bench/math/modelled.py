@@ -34,7 +34,7 @@ _INDEX = {
 
 
 def _names(function: Function) -> tuple[str, str]:
-    """Those of its kernel, and of the one that adds the same inputs."""
+    """Names the function's kernel, and the kernel that only adds the same inputs."""
     return (
         f"of_{function.name}_{function.form.name}",
         f"sum{cases.arity(function)}_{function.form.name}",

@@ -54,7 +54,7 @@ def details(measure: Measure, rows: Rows) -> str:
 
 
 def means(measure: Measure, rows: Rows, own: str = OURS) -> str:
-    """Each peer against us, over the functions that it has."""
+    """Compares us with each peer, over the functions that it has."""
     lines, others = [], list(next(iter(rows.values()))[own].others)
     for peer in peers_in(rows):
         ours = OPENCL if peer == "libclc" and OPENCL in _libraries_in(rows) else own

@@ -39,14 +39,14 @@ def run(words: Sequence[str], name: str, text: bytes | None = None) -> tuple[byt
 
 
 def warnings(said: str) -> list[str]:
-    """Each of the warnings that `run` gave, with its quoted lines and its notes."""
+    """Splits what `run` gave into warnings, each with its quoted lines and its notes."""
     starts = [match.start() for match in _WARNING.finditer(said)][1:]
     parts = (said[start:end] for start, end in zip([0, *starts], [*starts, None], strict=True))
     return [part.rstrip() for part in parts if part.strip()]
 
 
 def _messages(said: str) -> list[str]:
-    """One message for each of clang's errors, with its place first and its notes after."""
+    """Makes a message of each of clang's errors, with its place first and its notes after."""
     found = list(_DIAGNOSTIC.finditer(said))
     ends = [match.start() for match in found[1:]] + [len(said)]
     return [

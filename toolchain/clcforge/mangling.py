@@ -50,7 +50,7 @@ def is_core(symbol: str) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def demangle(symbol: str) -> str:
-    """With OpenCL C's names for its types, such as `uint` and `float4`."""
+    """Demangles with OpenCL C's names for its types, such as `uint` and `float4`."""
     if not symbol.startswith(("_Z", "_R")):
         return symbol.lstrip("\0")
     import pycxxfilt
@@ -65,7 +65,7 @@ def demangle(symbol: str) -> str:
 
 
 def shown(symbol: str) -> str:
-    """For a message."""
+    """Spells a symbol for a message."""
     return f"'{demangle(symbol)}'"
 
 

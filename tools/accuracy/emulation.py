@@ -85,7 +85,7 @@ def _definition(intrinsic: str, signature: types.Signature) -> str:
 
 @functools.cache
 def _compiled(models: str) -> bytes:
-    """In the C calling convention, which the moved module uses."""
+    """Compiles the models in the C calling convention, which the moved module uses."""
     source = Path(__file__).with_name("avx512.cl").read_text() + models
     options = ["-cl-std=CL3.0"]
     text = clcforge.compile(source, targets.HOST.name, options=options, emit="ll", opt=0)

@@ -63,7 +63,9 @@ INLINE double hankel_modulus(double x, double mu) {
 
 @functools.cache
 def declarations() -> str:
-    """For each binade, 1/pi less what only adds whole turns there, in parts of 28, 28, 53 bits."""
+    """Declares, for each binade, 1/pi less what only adds whole turns there, in parts of 28, 28 and
+    53 bits.
+    """
     rows = []
     with gmpy2.context(precision=400):
         for field in range(256):

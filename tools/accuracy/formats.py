@@ -27,7 +27,7 @@ class Format:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """One that holds every value: NumPy has no bf16."""
+        """Gives a type that holds every value, since NumPy has no bf16."""
         return np.dtype(np.float32 if self.name == "bf16" else f"f{self.bits // 8}")
 
     @property
@@ -61,7 +61,7 @@ class Format:
         return np.asarray(patterns, self.unsigned).view(self.dtype)
 
     def rounded(self, value: Number) -> float:
-        """To nearest, ties to even, with subnormals and overflow."""
+        """Rounds to nearest, ties to even, with subnormals and overflow."""
         if not gmpy2.is_regular(value):
             return float(value)
         if gmpy2.get_exp(value) > self.limit:
@@ -113,7 +113,7 @@ def mpfr(name: str, mode: str, operation: str, *arguments: Array) -> Array:
 
 
 def same_bits(a: Array, b: Array) -> Array:
-    """Lane by lane. All NaNs count as one value."""
+    """Compares lane by lane. All NaNs count as one value."""
     unsigned = f"u{a.dtype.itemsize}"
     return np.asarray((a.view(unsigned) == b.view(unsigned)) | ((a != a) & (b != b)))
 
@@ -126,7 +126,7 @@ def is_signalling(values: Array) -> Array:
 
 
 def shown(value: float | int) -> str:
-    """As a C literal that is exact."""
+    """Spells a value as a C literal that is exact."""
     if isinstance(value, int) or not np.isfinite(value):
         return str(value)
     digits, exponent = value.hex().split("p")

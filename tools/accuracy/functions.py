@@ -41,7 +41,10 @@ class Function:
 
     @property
     def bound(self) -> float:
-        """In ulp. Without one in the catalogue, the result must be one that the reference lists."""
+        """The bound in ulp.
+
+        Without one in the catalogue, the result must be one that the reference lists.
+        """
         return max(self.builtin.ulp.get(self.form.name, 0), self.allowance)
 
     @property
@@ -90,7 +93,7 @@ def _variables(name: str) -> list[str]:
 
 
 def named(name: str, arguments: Sequence[Any]) -> dict[str, Any]:
-    """By the names that the expressions of this builtin's record give them."""
+    """Gives the arguments the names that the expressions of this builtin's record use."""
     return dict(zip(_variables(name), arguments, strict=True))
 
 

@@ -34,7 +34,7 @@ def edges(function: Function) -> list[Array]:
 
 
 def samples(function: Function, count: int, seed: int = 0) -> list[Array]:
-    """At least `count` inputs in random order; or all, if there are only 2^16."""
+    """Gives at least `count` inputs in random order, or all of them if there are only 2^16."""
     draw = _Draw(function, np.random.default_rng([seed, *str(function).encode()]))
     types = arguments_of(function.signature())
     if not any(each.is_float for each in types):
@@ -107,7 +107,7 @@ def _landmarks(function: Function) -> list[float]:
 
 @functools.cache
 def _crossings(curve: str, form: Format) -> list[float]:
-    """Its zeros and poles up to 21, and where it leaves a range or meets its value at an end."""
+    """Finds zeros and poles up to 21, and where it leaves a range or meets its value at an end."""
 
     def at(x: Array) -> Array:
         return screens.in_wide_type(curve, form, x=form.array(x))[0]
@@ -144,7 +144,7 @@ def _crossings(curve: str, form: Format) -> list[float]:
 
 @functools.cache
 def nearest_to_right_angles(form: Format) -> Array:
-    """In each binade, the numbers closest to a multiple of pi/2, from continued fractions."""
+    """Finds each binade's numbers closest to a multiple of pi/2, from continued fractions."""
     bits = form.limit + 4 * form.precision
     with gmpy2.context(precision=bits):
         two_over_pi = int(gmpy2.mul_2exp(2 / gmpy2.const_pi(), bits))
@@ -167,7 +167,7 @@ class _Draw:
         self.function, self.form, self.random = function, function.form, random
 
     def patterns(self, count: int) -> Array:
-        """Any bits, so every binade alike; but no NaN, of which the edges have enough."""
+        """Draws any bits, so every binade alike, but no NaN, of which the edges have enough."""
         form = self.form
         values = form.from_bits(self.random.integers(0, 2**form.bits, count, form.unsigned))
         return np.where(np.isnan(values), form.array(self.uniform(1, count)), values)

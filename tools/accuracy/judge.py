@@ -141,7 +141,7 @@ def _rounded(form: Format, value: Number) -> float | int:
 
 
 def _error(form: Format, got: float | int, want: Number, exact: bool, floor: float) -> float:
-    """In ulp. Infinite for a result that is wrong where no error is allowed."""
+    """Measures the error in ulp. Infinite for a result that is wrong where no error is allowed."""
     if exact or isinstance(want, int) or not gmpy2.is_regular(want):
         return 0.0 if shown(got) == shown(_rounded(form, want)) else math.inf
     has_wrong_sign = (math.copysign(1, got) < 0) != (want < 0)

@@ -39,7 +39,7 @@ class Store:
         return self.folder / f"{target}-{name}-{type_}.json"
 
     def get(self, name: str, type_: str, target: str) -> Record | None:
-        """None also for a file that is cut short, which the sweep then makes again."""
+        """A file that is cut short also gives None, and the sweep then makes it again."""
         try:
             fields = json.loads(self._path(name, type_, target).read_text())
             return Record(**fields | {"verdict": Verdict(**fields["verdict"])})

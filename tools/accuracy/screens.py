@@ -123,7 +123,7 @@ def in_wide_type(expression: str, form: Format, **arguments: Array) -> list[Arra
 
 
 def screen(name: str, form: Format, arguments: Sequence[Array]) -> list[Array]:
-    """Each result, in the format's wide type."""
+    """Computes each result in the format's wide type."""
     if name not in _IN_OWN_TYPE:
         return in_wide_type(reference_of(name), form, **named(name, arguments))
     with np.errstate(all="ignore"):

@@ -15,7 +15,7 @@ _CUDA = ("-x", "cuda", "--cuda-path=/nonexistent", "-nogpulib")
 
 
 def hip(clang: str, source: str, bitcode: Path, cpu: str, *options: str) -> str:
-    """The assembly. `bitcode` is the folder of `ocml.bc`."""
+    """Compiles HIP to assembly. `bitcode` is the folder of `ocml.bc`."""
     return _run(clang, source, *_hip(bitcode, cpu), "-S", *options).decode()
 
 
@@ -30,7 +30,7 @@ def _hip(bitcode: Path, cpu: str) -> tuple[str, ...]:
 
 
 def cuda(clang: str, source: str, libdevice: Path, cpu: str, *options: str) -> str:
-    """The PTX."""
+    """Compiles CUDA to PTX."""
     # With no toolkit, clang must be told the version of PTX.
     version = 78 if int(cpu.removeprefix("sm_")) < 100 else 87
     target = (*_CUDA, f"--offload-arch={cpu}", f"--cuda-feature=+ptx{version}")

@@ -23,7 +23,7 @@ _MOST_WRONG = 2000  # more are a fault in the function, and no hard cases
 
 @dataclass
 class Findings:
-    """By the bits of the input."""
+    """What a sweep found, by the bits of the input."""
 
     distances: dict[int, float] = field(default_factory=dict)  # of each that MPFR decided
     wrong: dict[int, int] = field(default_factory=dict)  # the bits of the right first result

@@ -16,7 +16,7 @@ _LIMIT = 1 << FLOAT.precision  # whole numbers below it are floats
 
 
 def _midpoint(random: Random, low: float, high: float) -> float:
-    """From between the bounds, evenly in the logarithm."""
+    """Draws a midpoint from between the bounds, evenly in the logarithm."""
     value = FLOAT.array(math.exp(random.uniform(math.log(low), math.log(high))))
     return float(value) + float(FLOAT.ulp(value)) / 2
 
@@ -76,7 +76,7 @@ _FAMILIES: dict[str, Callable[[Random], Pairs]] = {
 
 
 def hard_pairs(name: str, rounds: int) -> list[Array]:
-    """The two arguments. Each round gives a few pairs."""
+    """Returns an array for each of the two arguments. Each round gives a few pairs."""
     random = np.random.default_rng(0)
     x, y = zip(*(each for _ in range(rounds) for each in _FAMILIES[name](random)), strict=True)
     return [FLOAT.array(x), np.array(y, np.int32) if name.endswith("n") else FLOAT.array(y)]

@@ -53,7 +53,7 @@ def write_hard_cases(all_cases: HardCases) -> None:
 
 
 def digest(name: str, root: Path = SOURCES / "build") -> str:
-    """Of a function's compiled float overloads and all that they reach, hard cases included.
+    """Hashes a function's compiled float overloads and all that they reach, hard cases included.
 
     It is taken from the host's libraries, which name no CPU. So it is the same on every machine.
     """
@@ -106,7 +106,10 @@ def loop(name: str, type_: Type) -> Loop:
 def runners(
     names: Iterable[str], type_: Type | None = None, target: str = "host"
 ) -> dict[str, Runner]:
-    """In one program. The default type is this CPU's widest vector of floats."""
+    """Compiles all these functions in one program.
+
+    The default type is this CPU's widest vector of floats.
+    """
     loops = {name: loop(name, type_ or Type("float", vector_unit().bits // 32)) for name in names}
     code = Calls(loops.values(), MODE, target).code
     return {name: Runner(code, each) for name, each in loops.items()}

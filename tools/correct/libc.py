@@ -55,7 +55,7 @@ def _library() -> ctypes.CDLL:
 
 
 def address(name: str) -> int:
-    """Of the float function with OpenCL's `name`."""
+    """Finds the float function that has OpenCL's `name`."""
     return ctypes.c_size_t.in_dll(_library(), f"{name}_address").value
 
 

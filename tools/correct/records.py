@@ -50,7 +50,7 @@ class File(Generic[Record]):
         return {name: self._kind(**each) for name, each in fields.items()}
 
     def current(self) -> dict[str, Record]:
-        """Those whose functions have not changed since."""
+        """Returns the records whose functions have not changed since."""
         return {n: each for n, each in self.read().items() if each.digest == layer.digest(n)}
 
     def put(self, name: str, record: Record) -> None:

@@ -25,7 +25,7 @@ def _batches(name: str, count: int) -> Iterator[list[Array]]:
 
 
 def sample(name: str, count: int) -> tuple[Sampled, list[str]]:
-    """Also gives the calls that are wrong."""
+    """Returns the record, and the calls that are wrong."""
     runner, faults = layer.runners([name])[name], []
     has_peer = name in libc.TWO_ARGUMENTS
     found = Sampled(layer.digest(name), libc_differs=0 if has_peer else None)

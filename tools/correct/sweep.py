@@ -46,7 +46,7 @@ def _shown(inputs: Sequence[int]) -> list[str]:
 
 
 def list_wrong(name: str, wrong: dict[int, int], all_cases: HardCases) -> None:
-    """One that is wrong though it is listed is too far from a midpoint to be looked for."""
+    """An input that is wrong though listed is too far from a midpoint to be looked for."""
     cases = all_cases.setdefault(name, {kind: {} for kind in layer.KINDS})
     mirror = RULES[name][0].mirror
     folded, flipped = (_SIGN if mirror else 0), (_SIGN if mirror == ODD else 0)
@@ -101,7 +101,10 @@ def sweep(names: Sequence[str], jobs: int | None, afresh: bool, again: bool) -> 
 
 
 def compare_with_libc(names: Sequence[str], jobs: int | None) -> None:
-    """On every float. Leaves out what has been compared as it now is."""
+    """Compares each function with LLVM libc's on every float.
+
+    Leaves out what has been compared as it now is.
+    """
     layer.build()
     done = COMPARED.current()
     digests = {name: layer.digest(name) for name in names if name not in done}

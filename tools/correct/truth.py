@@ -33,7 +33,7 @@ def _truth(form: Format, value: Number) -> Truth:
 
 
 def truths(name: str, form: Format, arguments: Sequence[float | int]) -> list[Truth]:
-    """One for each result."""
+    """Gives the true value of each result."""
     for precision in _PRECISIONS:
         with gmpy2.context(precision=precision):
             values: Sequence[Number]

@@ -42,7 +42,7 @@ def add(plan: Plan, functions: Sequence[Function], samples: int) -> list[Functio
 
 
 def _arguments(function: Function, count: int) -> list[Array]:
-    """As many edges, where there are so many, as samples."""
+    """Takes as many edges as samples, where there are so many."""
     edges = inputs.edges(function)
     kept = np.random.default_rng(0).permutation(len(edges[0]))[:count]
     pairs = zip(edges, inputs.samples(function, count), strict=True)

@@ -97,7 +97,10 @@ def _capturing(text: list[str]) -> Iterator[None]:
 
 
 def errors(got: Any, expected: Entry) -> Any:
-    """In each element's `unit`. Where that is 0 the bits must match; where infinite, nothing."""
+    """Measures the errors in each element's `unit`.
+
+    Where that is 0 the bits must match; where infinite, nothing.
+    """
     want = expected["want"]
     unsigned = f"u{want.itemsize}"
     same = (got.view(unsigned) == want.view(unsigned)) | ((got != got) & (want != want))
@@ -191,7 +194,7 @@ def _table(title: str, columns: str, rows: Sequence[Sequence[object]]) -> list[s
 
 
 def report(results: Entry) -> str:
-    """In Markdown, to go under a heading of the manual."""
+    """Writes Markdown that fits under a heading of the manual."""
     card, options = results["card"], results["options"]
     every = {part: results.get(part, []) for part in PARTS}
     ran = {

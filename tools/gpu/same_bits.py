@@ -1,4 +1,4 @@
-"""Under `--math`, each builtin against the bits that it has on the machine that packs."""
+"""Checks that under `--math` each builtin has the bits that it has on the machine that packs."""
 
 from collections.abc import Collection
 

@@ -19,7 +19,7 @@ _UNLISTED_RANGE, _INTEGER_RANGE = (0.0, 1.0), (0, 10)
 
 
 def add(plan: Plan, functions: Sequence[Function], libdevice: Path) -> None:
-    """Of the functions that libdevice has with the same parameters."""
+    """Times the functions that libdevice has with the same parameters."""
     vendor = Module.parse(llvm.printed(libdevice.read_bytes()))
     ours, theirs = "", ""
     for function in (each for each in functions if each.form != HALF):

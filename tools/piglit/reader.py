@@ -32,7 +32,7 @@ class Argument(NamedTuple):
     settings: Mapping[str, str] = {}  # an image's or a sampler's
 
     def stored(self) -> NDArray[Any]:
-        """As it lies in memory, where three lanes take the room of four."""
+        """Gives the value as it lies in memory, where three lanes take the room of four."""
         return np.pad(self.lanes, ((0, 0), (0, int(self.lanes.shape[1] == 3)))).reshape(-1)
 
     def handle(self, data: NDArray[np.uint8]) -> Image | Sampler:
@@ -153,5 +153,5 @@ def _numbers(words: list[str], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _integer(word: str) -> int:
-    """As C's `strtoll` reads it: a leading 0 makes it octal."""
+    """Reads a number as C's `strtoll` does, so a leading 0 makes it octal."""
     return int(word, 8 if re.fullmatch(r"[-+]?0\d+", word) else 0)

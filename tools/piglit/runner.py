@@ -50,7 +50,10 @@ def reason_to_skip(file: TestFile, device: str = HOST.name) -> str | None:
 def run_file(
     path: Path, build: Callable[[TestFile], Launch] | None = None, device: str = HOST.name
 ) -> list[Result]:
-    """On the host, unless `build` says where. A file with no cases is one test: that it builds."""
+    """Runs a file on the host, unless `build` says where.
+
+    A file with no cases is one test: that it builds.
+    """
     file = reader.read(path)
     names = [case.name for case in file.cases] or ["build"]
     if reason := reason_to_skip(file, device):
@@ -82,7 +85,10 @@ def _build(file: TestFile) -> Launch:
 def arguments(
     case: Case, parameters: Sequence[KernelParameter], memory: dict[int, NDArray[np.uint8]]
 ) -> Iterator[object]:
-    """As `Program` takes them. The buffers in `memory` are made longer."""
+    """Yields the case's arguments as `Program` takes them.
+
+    The buffers in `memory` are made longer.
+    """
     null = {each.position for each in case.arguments("arg_in") if each.is_null}
     given = (*case.arguments("arg_out"), *case.arguments("arg_in"))
     handles = {each.position: each for each in given if each.settings}

@@ -160,7 +160,7 @@ class Machine(abc.ABC):
         return (*self.place[:-1], self.place[-1] + 1)
 
     def places(self) -> list[Place]:
-        """Where the runners are that do not run the present instruction."""
+        """Lists the places of the runners that do not run the present instruction."""
         return [*self._ready, *self._yielded, *(each.place for each in self._at_barrier)]
 
     def go_to(self, place: Place, who: Array) -> None:
@@ -170,7 +170,10 @@ class Machine(abc.ABC):
         self.alive = self.alive & ~self._taken_out(who)
 
     def wait_at_barrier(self, finish: Callable[[], None] | None = None) -> None:
-        """Until all of the group that are alive wait too. Then `finish` runs, for `active`."""
+        """Waits until all of the group that are alive wait too.
+
+        Then `finish` runs, for `active`.
+        """
         self._at_barrier.append(_Waiting(self.place, self._taken_out(self.active), finish))
 
     def try_again_later(self, who: Array) -> None:

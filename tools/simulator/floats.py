@@ -27,7 +27,7 @@ FORMATS = {HALF: formats.HALF, BF16: formats.BF16, FLOAT: formats.FLOAT, DOUBLE:
 
 
 class Rounding(enum.IntEnum):
-    """Numbered as C's FLT_ROUNDS is."""
+    """The modes are numbered as C's FLT_ROUNDS is."""
 
     TO_ZERO = 0
     NEAREST = 1
@@ -106,7 +106,7 @@ def is_float(x: Array) -> bool:
 
 
 def rounded_to(form: Format, x: Array, mode: Rounding) -> Array:
-    """From doubles to the doubles that the format holds."""
+    """Rounds doubles to the doubles that the format holds."""
     unit = form.ulp(x)
     rounded = TO_INTEGRAL[mode](x / unit) * unit
     largest = np.ldexp(2 - 2.0 ** (1 - form.precision), form.limit - 1)
@@ -117,14 +117,14 @@ def rounded_to(form: Format, x: Array, mode: Rounding) -> Array:
 
 
 def narrowed(x: Array, dtype: Dtype, mode: Rounding) -> Array:
-    """From double."""
+    """Converts from double."""
     if dtype == DOUBLE or (mode == Rounding.NEAREST and dtype != BF16):
         return x.astype(dtype)
     return rounded_to(FORMATS[dtype], x, mode).astype(dtype)
 
 
 def converted(x: Array, dtype: Dtype, mode: Rounding) -> Array:
-    """From any integer or floating-point type."""
+    """Converts from any integer or floating-point type."""
     if is_float(x):
         return narrowed(x.astype(DOUBLE) * 1, dtype, mode)  # the product quiets a signalling NaN
     if x.itemsize < 8:
@@ -171,7 +171,7 @@ def quieted(x: Array) -> Array:
 
 
 def clamped(x: Array) -> Array:
-    """To the range from 0 to 1. NaN gives 0."""
+    """Clamps to the range from 0 to 1. NaN gives 0."""
     return np.where(x > 0, np.minimum(x, np.ones_like(x)), np.zeros_like(x))
 
 

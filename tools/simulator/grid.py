@@ -30,7 +30,7 @@ class Batch:
     exists: Array  # false for the lanes that a partial wave lacks
 
     def count_by_group(self, holds: Array) -> Array:
-        """For each wave, how often it holds in the wave's whole group."""
+        """Counts, for each wave, how often it holds in the wave's whole group."""
         return holds.reshape(self.group_count, -1).sum(axis=1)[self.group]
 
 

@@ -42,7 +42,7 @@ def constant(value: int, dtype: Dtype) -> Array:
 
 
 def split(x: Array, dtype: Any) -> Array:
-    """Each value in parts, from the lowest up, along a new last axis."""
+    """Cuts each value in parts, from the lowest up, along a new last axis."""
     return np.ascontiguousarray(x)[..., None].view(dtype)
 
 
@@ -78,7 +78,7 @@ def ones(count: Array, like: Array) -> Array:
 
 
 def field(x: Array, start: Array, length: Array) -> Array:
-    """Extended with its own highest bit if x is signed."""
+    """The field is extended with its own highest bit if x is signed."""
     spare = width(x) - np.minimum(length, width(x))
     return shift_right(shift_left(shift_right(x, start), spare), spare)
 
@@ -125,7 +125,7 @@ def distance(a: Array, b: Array) -> Array:
 
 
 def add_with_carry(a: Array, b: Array, carry: Any = False) -> tuple[Array, Array]:
-    """Of unsigned integers."""
+    """Adds unsigned integers."""
     total = a + b + carry
     return total, (total < a) | ((total == a) & carry)
 
@@ -135,12 +135,12 @@ def subtract_with_borrow(a: Array, b: Array, borrow: Any = False) -> tuple[Array
 
 
 def dot_product(a: Array, b: Array) -> Array:
-    """Along the last axis."""
+    """Sums the products along the last axis."""
     return (a.astype(np.int64) * b).sum(axis=-1)
 
 
 def ballot(lanes: Array) -> Array:
-    """From a truth value for each lane to one integer for each wave, with lane 0 in bit 0."""
+    """Packs each wave's truth values into one integer, with lane 0 in bit 0."""
     return joined(np.packbits(lanes, axis=-1, bitorder="little"))[..., None]
 
 

@@ -121,7 +121,7 @@ class Memory:
         ]
 
     def load(self, access: Access, size: int) -> Array:
-        """Each lane's bytes, along a new last axis."""
+        """Returns each lane's bytes along a new last axis."""
         loaded = np.zeros((access.lanes.size, size), np.uint8)
         for part in self._parts(access, size):
             loaded[part.lanes] = self._read(part.block, part.positions, size)

@@ -25,7 +25,10 @@ class Table(Generic[Handler]):
         self.find = functools.cache(self._find)
 
     def row(self, names: str, may_have: str = "") -> Callable[[Handler], Handler]:
-        """A decorator. Both lists are parted by spaces, and have a shell's braces."""
+        """Makes a decorator that adds a row.
+
+        Both lists are parted by spaces, and have a shell's braces.
+        """
         optional = frozenset(expand(may_have))
 
         def add(handler: Handler) -> Handler:

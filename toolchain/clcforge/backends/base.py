@@ -43,7 +43,10 @@ class Backend:
         self.machine = llvm.Machine(target.triple, cpu, ",".join(features), request.opt)
 
     def adapt_input(self, module: Module, defined: Collection[str]) -> None:
-        """Before resolution. `defined` are the symbols that any input defines."""
+        """Adapts one input, before its symbols are resolved.
+
+        `defined` are the symbols that any input defines.
+        """
 
     def add_features(self, chosen: Sequence[str]) -> None:
         """Take in those that the kernels have chosen, such as a wave size."""
@@ -51,7 +54,7 @@ class Backend:
         self.machine = self.machine._replace(features=",".join(features))
 
     def lacking_features(self, needed: tuple[str, ...]) -> Sequence[str]:
-        """Those of a function's features that the CPU does not have."""
+        """Returns those of a function's features that the CPU does not have."""
         return ()
 
     def conflicts(self, inputs: Sequence[tuple[str, Module]]) -> Iterator[str]:
@@ -95,19 +98,21 @@ class Backend:
         return session.read(parsed)
 
     def prepare(self, module: Module, from_libraries: Collection[str]) -> None:
-        """After the optimiser, if code is made: take out what the code generator cannot take."""
+        """Takes out what the code generator cannot take. It runs after the optimiser, if code is
+        made.
+        """
 
     def seal(self, library: Module) -> None:
-        """For other compilers, whose options must not cost the functions their bounds."""
+        """Guards a library against other compilers, whose options must not cost it its bounds."""
 
     def mend_for_older(self, library: Module, version: int) -> None:
         """Avoid what this LLVM's code generator lacks, or gets wrong."""
 
     def seal_every_bit(self, library: Module) -> None:
-        """Before `seal`, under `--math`: nor may they change a result's last bit."""
+        """Guards each result's last bit too. It runs before `seal`, under `--math`."""
 
     def lay_out_variables(self, module: Module) -> None:
-        """For another compiler, whose code generator may misplace parts of an initialiser."""
+        """Lays variables out for another compiler, which may misplace parts of an initialiser."""
 
     def emit(self, session: llvm.Session, module: Module, added: Sequence[str]) -> Code:
         """`added` are the declarations that the optimiser made."""
@@ -130,5 +135,5 @@ class Backend:
         return False
 
     def undefined_message(self, module: Module, name: str) -> str:
-        """For a symbol of `Code.undefined` that nothing supplies."""
+        """Words the error for a symbol of `Code.undefined` that nothing supplies."""
         return f"undefined symbol {shown(name)}, which LLVM's own code calls"

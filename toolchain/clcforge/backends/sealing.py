@@ -81,7 +81,7 @@ def unseal(module: Module) -> None:
 
 
 def unless_constant(builder: Builder, given: Sequence[Value], plain: Value, sealed: Value) -> Value:
-    """So a call with constant arguments still folds, as the library's source has it."""
+    """Seals only what is not constant, so that a call with constant arguments still folds."""
     for each in given:
         is_known = builder.call(types.I1, f"llvm.is.constant.f{each.type.float_bits}", [each])
         plain = builder.select(is_known, plain, sealed)

@@ -178,7 +178,7 @@ class _Assembly:
         return wanted
 
     def link_time_layer(self) -> Module:
-        """Its own definitions, with the rest of the core left undefined, or else internal."""
+        """Keeps the layer's own definitions. The rest of the core is undefined or internal."""
         left = self._recipe.left_to_libraries
         core = {} if left is None else self._definitions
         winners = {name: each for name, each in core.items() if not _is_among(name, left or ())}

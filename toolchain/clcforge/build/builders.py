@@ -243,7 +243,7 @@ def _take_turn(env: Any, build: Path) -> None:
 
 
 def _show_progress(goals: Sequence[Any]) -> None:
-    """One bar over all the steps that lead to these nodes, whether or not each must run."""
+    """Shows one bar over all steps that lead to these nodes, whether or not each must run."""
     from tqdm import tqdm
 
     steps, queue = set(), list(goals)

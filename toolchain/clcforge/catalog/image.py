@@ -20,7 +20,7 @@ class Kind(NamedTuple):
 
     @property
     def number(self) -> int:
-        """As `templates/image/kinds.j2` reads it."""
+        """Encodes the kind as `templates/image/kinds.j2` reads it."""
         return self.dimensions | self.is_array << 2 | self.is_buffer << 3
 
     @property

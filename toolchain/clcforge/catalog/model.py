@@ -54,7 +54,7 @@ def builtin(
     ulp: Mapping[str, float] | None = None,
     spec_ulp: Mapping[str, float] | None = None,
 ) -> Builtin:
-    """One of OpenCL C's own functions."""
+    """Describes one of OpenCL C's own functions."""
     return Builtin(name, signatures, ulp or {}, spec_ulp or {}, standard=True)
 
 

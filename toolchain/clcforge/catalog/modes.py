@@ -121,7 +121,10 @@ def _choices_in(row: _Row) -> Iterator[Choice]:
 
 
 def choices(mode: str, target: Target) -> list[Choice]:
-    """One for each overload that the mode changes. A layer that is for a CPU has none."""
+    """Gives one choice for each overload that the mode changes.
+
+    A layer that is for a CPU has none.
+    """
     rows = (r for r in _table().get(mode, ()) if not r.targets or {*r.targets} & {*target.lineage})
     found = {(c.builtin.name, c.signature): c for row in rows for c in _choices_in(row)}
     return list(found.values())
@@ -157,7 +160,7 @@ def left_to_libraries() -> list[str]:
 
 
 def bounds(builtin: Builtin, mode: str) -> Mapping[str, float]:
-    """Its `ulp` under this value of `--math`."""
+    """Gives the builtin's `ulp` under this value of `--math`."""
     if mode != "correct" or builtin.name not in correct_of_one():
         return builtin.ulp
     return {t: ulp if t == "double" else min(ulp, 0.5) for t, ulp in builtin.ulp.items()}

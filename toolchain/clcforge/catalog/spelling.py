@@ -26,7 +26,10 @@ def spellings(parameter: Parameter) -> tuple[str, tuple[str, ...]]:
 
 
 def spelled(parameter: Parameter, language: str, choice: Mapping[str, int] | None = None) -> str:
-    """In "cl", "c" or "cpp", through the prelude's macros. `choice` picks from each family."""
+    """Spells a parameter in "cl", "c" or "cpp", through the prelude's macros.
+
+    `choice` picks from each family.
+    """
     if isinstance(parameter, Pointer):
         pointee = spelled(parameter.pointee, language, choice)
         return f"{parameter.qualifiers} CLC_{parameter.space.upper()} {pointee} *".strip()
@@ -37,7 +40,7 @@ def spelled(parameter: Parameter, language: str, choice: Mapping[str, int] | Non
 
 
 def declarations(builtin: Builtin, language: str) -> Iterator[str]:
-    """Of a builtin's core functions."""
+    """Declares a builtin's core functions."""
     for signature in builtin.signatures:
         parameters = ", ".join(spelled(each, language) for each in signature.parameters) or "void"
         symbol = explicit_symbol(builtin, signature)

@@ -31,7 +31,7 @@ class Type:
         return self.scalar if self.width == 1 else f"{self.scalar}{self.width}"
 
     def of(self, scalar: str) -> "Type":
-        """As many lanes, of another type."""
+        """Gives the type with as many lanes of another scalar."""
         return Type(scalar, self.width)
 
     def wide(self, width: _Int) -> "Type":
@@ -43,7 +43,7 @@ class Type:
 
     @property
     def size(self) -> _Int:
-        """In bytes. A vector of three takes the room of four."""
+        """The size in bytes. A vector of three takes the room of four."""
         return self.bits // 8 * (4 if self.width == 3 else self.width)
 
     @property
@@ -164,7 +164,7 @@ WRITABLE_SPACES = ("global", "local", "private", "generic")
 
 
 def types(*scalars: str | Iterable[str], widths: Iterable[int] = WIDTHS) -> list[Type]:
-    """Each of the scalars, or lists of scalars, at each width."""
+    """Lists each of the scalars, or lists of scalars, at each width."""
     names = [name for item in scalars for name in ([item] if isinstance(item, str) else item)]
     all_widths = tuple(widths)
     return [Type(name, width) for name in names for width in all_widths]

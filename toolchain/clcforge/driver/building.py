@@ -160,7 +160,7 @@ class _Record:
         return None
 
     def has(self, libraries: Sequence[Path]) -> bool:
-        """With none, all."""
+        """Tells whether these libraries are built. An empty list stands for all of them."""
         entries, is_whole = self._read()
         names = {str(each.relative_to(self._folder)) for each in libraries}
         return (names <= entries.keys() if names else is_whole) and self.is_intact()

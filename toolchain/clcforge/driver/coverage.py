@@ -78,7 +78,7 @@ def prototypes(target: Target, standard: str) -> str:
 
 
 def declarations(target: Target, standard: str) -> dict[str, Symbol]:
-    """Each overload of clang's header, by symbol, as clang calls it.
+    """Lists each overload of clang's header by symbol, as clang calls it.
 
     Giving every prototype a body makes clang write it out. The header declares a few twice, so
     each has a number in its name meanwhile.

@@ -188,7 +188,7 @@ class _Command:
         return output
 
     def _finished(self, output: Output, job: Job, target: Target) -> Output:
-        """With what the code and the assembler tell of the kernels."""
+        """Adds what the code and the assembler tell of the kernels."""
         data = output.data
         used = {each.name: Usage(local_bytes=each.local_bytes) for each in output.kernels}
         used.update(output.usage(data) if output.usage and output.described else {})

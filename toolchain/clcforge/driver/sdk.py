@@ -24,7 +24,7 @@ def is_option(word: str) -> bool:
 
 
 def flags(language: str, options: Sequence[str]) -> list[str]:
-    """For clang, in place of those among `options` that choose an SDK."""
+    """Gives clang's flags in place of those among `options` that choose an SDK."""
     folder = None if WITHOUT in options else _folder(language, options)
     if folder is None:
         return [WITHOUT, "-include", str(paths.INCLUDE / "clcforge/offload.h")]
@@ -60,7 +60,7 @@ def _folder(language: str, options: Sequence[str]) -> Path | None:
 
 
 def hint(language: str, message: str) -> str:
-    """To add to an error of a source that was compiled with no SDK."""
+    """Gives the text to add to an error of a source that was compiled with no SDK."""
     if not _FROM_AN_SDK.search(message):
         return ""
     needs = f"; that {_NEEDS_CLANG}" * tools.clang().is_zig

@@ -116,7 +116,7 @@ class Arguments:
         return address(self._descriptors[position])
 
     def check_images(self) -> None:
-        """After a launch, in which the library marks an image that is used as the wrong kind."""
+        """Raises after a launch in which the library marked an image as used for the wrong kind."""
         for position, descriptor in self._descriptors.items():
             image = self._given[position]
             if isinstance(image, images.Image) and images.was_misused(descriptor):

@@ -19,7 +19,10 @@ _GEOMETRIC = "distance length normalize fast_distance fast_length fast_normalize
 
 
 def forwards() -> Iterator[Export]:
-    """Those whose callee is libspirv's function of the same signature. `fma` is written anew."""
+    """Lists the exports whose callee is libspirv's function of the same signature.
+
+    `fma` is written anew.
+    """
     for function in _functions(f"{_NAMES} {_GEOMETRIC}"):
         is_whole = function.name in _GEOMETRIC.split() or operand(function.signature).width == 1
         if is_whole and function.name != "fma":

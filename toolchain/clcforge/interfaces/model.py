@@ -103,7 +103,10 @@ Rule = Callable[[Builtin], Iterable[Export]]
 
 
 class Interface:
-    """Its functions, in chapters. A chapter is what the build compiles as one file."""
+    """The functions that a library exports, in chapters.
+
+    A chapter is what the build compiles as one file.
+    """
 
     def __init__(
         self, library: str, folder: str, language: str, chapters: Mapping[str, Chapter]
@@ -126,7 +129,7 @@ class Interface:
 
 
 class CatalogueInterface(Interface):
-    """One that has the catalogue's chapters, and a rule for what each builtin is called."""
+    """An interface with the catalogue's chapters, and a rule that names each builtin."""
 
     def __init__(
         self, library: str, folder: str, language: str, usual: Rule, rules: Mapping[str, Rule]

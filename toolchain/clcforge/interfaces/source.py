@@ -32,7 +32,7 @@ def _is_left_to_a_platform(name: str) -> bool:
 
 
 def for_target(functions: Iterable[Export], target: Target) -> list[Export]:
-    """Without those that the platform supplies, and one of each set that mangles alike."""
+    """Leaves out what the platform supplies, and keeps one of each set that mangles alike."""
     distinct: dict[object, Export] = {}
     for function in functions:
         if not target.platform_supplies(function.name):

@@ -58,11 +58,11 @@ class Attributes:
         return Attributes(words, {name: t for name, t in self.types.items() if name in names})
 
     def with_flags(self, *names: str) -> "Attributes":
-        """With attributes that have no value, such as `nounwind`."""
+        """Adds attributes that have no value, such as `nounwind`."""
         return self._with(names)
 
     def with_values(self, values: Mapping[str, str]) -> "Attributes":
-        """With these string attributes, in place of any that have their names."""
+        """Adds these string attributes, in place of any that have their names."""
         return self._with([f'"{name}"={tokens.quote(value)}' for name, value in values.items()])
 
     def with_type(self, name: str, type_: Type) -> "Attributes":

@@ -33,7 +33,9 @@ class Builder:
 
     @classmethod
     def at_start(cls, function: Function) -> "Builder":
-        """For what must run once and dominate all else, such as a private variable."""
+        """Builds at the entry, for what must run once and dominate all else, such as a private
+        variable.
+        """
         if not function.blocks:
             function.add_block()
         return cls(function, function.entry.first or function.entry)
@@ -56,7 +58,7 @@ class Builder:
         element_type: Type = types.VOID,
         indices: tuple[int, ...] = (),
     ) -> Value:
-        """Any instruction that only computes a value."""
+        """Builds any instruction that only computes a value."""
         given = tuple(operands)
         key = (opcode, type_, given, flags, element_type, indices)
         if key not in self._known:
@@ -179,7 +181,10 @@ class Builder:
         self.add(Instruction("br", types.VOID, [condition, if_true, if_false]))
 
     def either(self, condition: Value, *sides: Callable[["Builder"], Value]) -> Value:
-        """As `select`, but only the chosen side runs. It must be writing at a block's end."""
+        """Chooses as `select` does, but only the chosen side runs.
+
+        It must be writing at a block's end.
+        """
         *blocks, joined = (self.function.add_block() for _ in range(3))
         self.branch(condition, *blocks)
         incoming = []

@@ -16,7 +16,7 @@ class Loop(NamedTuple):
 
 
 class ControlFlow:
-    """Of the blocks that can be reached, as they were when this was made."""
+    """The graph of the blocks that can be reached, as they were when this was made."""
 
     def __init__(self, function: Function) -> None:
         # Reverse postorder: each block comes after its dominators.
@@ -28,7 +28,7 @@ class ControlFlow:
         }
 
     def immediate_dominators(self) -> dict[Block, Block]:
-        """For each block but the entry, the last one that every path to it passes."""
+        """Maps each block but the entry to the last one that every path to it passes."""
         entry, rank = self.order[0], self._rank
         found = {entry: entry}
 
@@ -68,7 +68,7 @@ class ControlFlow:
         return found
 
     def running_order(self) -> list[Block]:
-        """Each block after those that lead to it, and a whole loop before what follows it."""
+        """Puts each block after those that lead to it, and a whole loop before what follows it."""
         forward = {
             block: [each for each in block.successors if self._rank[each] > self._rank[block]]
             for block in self.order
@@ -83,7 +83,7 @@ class ControlFlow:
 
 
 def postorder(roots: Iterable[Node], successors: Callable[[Node], Sequence[Node]]) -> list[Node]:
-    """Each node of any graph after those that it leads to, except along a cycle."""
+    """Puts each node of any graph after those that it leads to, except along a cycle."""
     finished, seen = [], set[Node]()
     path: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
     while path:

@@ -19,7 +19,7 @@ class Location(NamedTuple):
 
 
 def location(module: Module, node: Metadata) -> Location | None:
-    """Where an instruction with this `!dbg` was written, if anywhere."""
+    """Finds where an instruction with this `!dbg` was written, if anywhere."""
     place = _fields(module, node.spelling)
     file = _fields(module, _fields(module, place.get("scope", "")).get("file", ""))
     if not (file and int(place.get("line", 0))):

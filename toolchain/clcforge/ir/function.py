@@ -11,7 +11,7 @@ from clcforge.ir.values import Argument, Constant, Global, Local, Metadata
 
 
 class Function:
-    """With no blocks, it is a declaration."""
+    """A function that has no blocks is a declaration."""
 
     def __init__(
         self,

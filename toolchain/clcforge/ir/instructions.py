@@ -192,7 +192,7 @@ class Block(Local):
         return iter(found)
 
     def insert(self, new: Instruction, before: Instruction | None = None) -> None:
-        """At the end, unless `before` is given."""
+        """Inserts at the end, unless `before` is given."""
         new.block, new.next = self, before
         new.previous = before.previous if before else self.last
         self._link(new.previous, new)
@@ -228,7 +228,7 @@ class Block(Local):
 
     @property
     def successors(self) -> list["Block"]:
-        """One for each edge, so a block may come twice."""
+        """Gives a block for each edge, so a block may come twice."""
         return [each for each in self.terminator.operands if isinstance(each, Block)]
 
     @property

@@ -141,7 +141,7 @@ class Module(Entities):
         return [each for each in candidates if not wanted.isdisjoint(each.references)]
 
     def users(self) -> dict[str, list[str]]:
-        """For each symbol, the functions that refer to it."""
+        """Maps each symbol to the functions that refer to it."""
         found: dict[str, list[str]] = {}
         for function in self.functions():
             for used in function.references:
@@ -165,12 +165,12 @@ class Module(Entities):
 
     @property
     def may_have_wide_integers(self) -> bool:
-        """Those of more than 64 bits."""
+        """Tells whether there may be integers of more than 64 bits."""
         return any(map(_WIDE_INTEGER.search, self.entities.values()))
 
     @property
     def has_unusual_integers(self) -> bool:
-        """As a symbol's, but also in named types."""
+        """Asks the same as a symbol does, but also looks in named types."""
         return any(map(UNUSUAL_INTEGER.search, self.entities.values()))
 
     def has_arrays_of_pointers(self, spaces: Iterable[int]) -> bool:
@@ -189,14 +189,17 @@ class Module(Entities):
         return parsed if parsed and is_current else self[name].parse_function()
 
     def edit(self, chosen: Iterable[Symbol]) -> Iterator["Function"]:
-        """Each of these functions in turn. It is added again when the loop moves on."""
+        """Yields each of these functions in turn. It is added again when the loop moves on."""
         for name in [each.name for each in chosen]:
             function = self.function(name)
             yield function
             self.add(function)
 
     def add(self, new: "Function | Variable") -> None:
-        """In place of any symbol of its name. What a function calls is declared, if need be."""
+        """Adds a symbol, in place of any that has its name.
+
+        What a function calls is declared, if need be.
+        """
         from clcforge.ir.function import Function
         from clcforge.ir.text import printer
 
@@ -260,7 +263,10 @@ class Module(Entities):
         self.entities[key] = headers.with_linkage(self.entities[key], linkage)
 
     def set_convention(self, name: str, convention: str) -> None:
-        """Of a function that has the default one. Its calls stay as they are."""
+        """Sets the calling convention of a function that has the default one.
+
+        Its calls stay as they are.
+        """
         key = tokens.key_of(name)
         self.entities[key] = headers.with_convention(self.entities[key], convention)
 
@@ -298,7 +304,7 @@ class Module(Entities):
         return ConstantParser(text, self.entity).typed_constant()
 
     def symbols_in_metadata(self) -> list[str]:
-        """Those that tuples name. Debug info keeps nothing alive."""
+        """Lists the symbols that tuples name. Debug info keeps nothing alive."""
         texts = (text for key, text in self.entities.items() if key[0] == "!" and "@" in text)
         tuples = (text for text in texts if _TUPLE.match(text))
         return [tokens.name_of(key) for text in tuples for key in tokens.symbols(text)]
@@ -314,7 +320,7 @@ class Module(Entities):
         self.entities[key] = f"{key} = {distinct}!{{{', '.join(map(_spelled, operands))}}}"
 
     def metadata_names(self) -> list[str]:
-        """Those of the module's own lists, such as `llvm.ident`."""
+        """Names the module's own lists, such as `llvm.ident`."""
         return [key[1:] for key in self.entities if key[0] == "!" and not key[1].isdigit()]
 
     def named_metadata(self, name: str) -> list[Constant]:

@@ -73,7 +73,9 @@ _DATA_LAYOUTS = (
 
 
 def convert(module: Module, version: int) -> None:
-    """After `Backend.mend_for_older`, which knows the faults of that version's code generator."""
+    """This follows `Backend.mend_for_older`, which knows the faults of that version's code
+    generator.
+    """
     markers = ("llvm.lifetime.start", "llvm.lifetime.end")  # they once had a size
     rewriting.replace_intrinsics(module, markers, "", lambda *_: rewriting.REMOVED)
     if version < MODERN:

@@ -15,7 +15,7 @@ _OTHER_FLOAT_BITS = {"x86_fp80": 80, "ppc_fp128": 128}
 
 
 class Type:
-    """Used directly for the types that have no parts, such as `void` and `label`."""
+    """This class itself serves the types that have no parts, such as `void` and `label`."""
 
     def __init__(self, spelling: str) -> None:
         self._spelling = spelling
@@ -54,7 +54,7 @@ class Type:
         return self.scalar.bits if isinstance(self.scalar, Float) else 0
 
     def with_scalar(self, scalar: "Type") -> "Type":
-        """As many lanes, of another type."""
+        """Gives the type with as many lanes of another scalar."""
         return scalar
 
     def walk(self) -> Iterator["Type"]:
@@ -149,7 +149,7 @@ class NamedStruct(Struct):
 
     @functools.cached_property
     def body(self) -> Struct | None:
-        """None if it is opaque."""
+        """An opaque type has None."""
         return self._read_body()
 
     @property

@@ -71,7 +71,7 @@ class Constant(Value):
             yield from operand.walk()
 
     def mapped(self, change: Callable[["Constant"], "Constant"]) -> "Constant":
-        """With `change` applied to every constant within this one, and then to the result."""
+        """Applies `change` to every constant within this one, and then to the result."""
         return change(self)
 
 
@@ -92,7 +92,7 @@ class Integer(Constant):
 
 
 class Real(Constant):
-    """Kept as IR spells it, so that no NaN loses its payload."""
+    """The number is kept as IR spells it, so that no NaN loses its payload."""
 
     __slots__ = ("spelling",)
 
@@ -102,14 +102,14 @@ class Real(Constant):
 
     @property
     def number(self) -> float:
-        """Of a float or a double, which IR spells alike."""
+        """Gives the value of a float or a double, which IR spells alike."""
         if self.spelling.startswith("0x"):
             return float(struct.unpack(">d", int(self.spelling, 16).to_bytes(8))[0])
         return float(self.spelling)
 
     @property
     def pattern(self) -> int:
-        """Its bits in memory."""
+        """Gives the constant's bits in memory."""
         spelling, bits = self.spelling, self.type.float_bits
         if bits == 128:  # the low word comes first
             return int(spelling[19:] + spelling[3:19], 16)
@@ -289,7 +289,7 @@ def poison(type_: Type) -> Constant:
 
 
 def zero(type_: Type) -> Constant:
-    """All bits clear, in any type."""
+    """Makes a constant of any type with all bits clear."""
     if isinstance(type_, types.Integer):
         return Integer(type_, 0)
     word = "none" if type_ == types.TOKEN else "zeroinitializer"

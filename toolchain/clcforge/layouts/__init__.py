@@ -24,7 +24,7 @@ class Part(NamedTuple):
     is_linked: bool = False
 
     def built_from(self, root: Path, math: str | None) -> list[Path]:
-        """Its libraries under `root`, and then the layers of the math mode."""
+        """Lists the layout's libraries under `root`, and then the layers of the math mode."""
         layers = (Path(each.path) for each in self._layers(root, math))
         return [*(self._path(root, name) for name in self.libraries), *layers]
 

@@ -29,7 +29,10 @@ class Installation(NamedTuple):
         return bool(self.llvm and self.llvm < OLDEST_LLVM)
 
     def other_bitcode(self) -> dict[str, Path]:
-        """By their places in the result. They are copied, so an upgrade cannot change it."""
+        """Gives the vendor's other bitcode files, by their places in the result.
+
+        They are copied, so an upgrade cannot change it.
+        """
         ours = Path(self.math_file)
         others = (each for each in sorted(self.bitcode.iterdir()) if each.name != ours.name)
         return {str(ours.with_name(each.name)): each for each in others if each.is_file()}
@@ -41,7 +44,7 @@ class Installation(NamedTuple):
         return {**files, self.math_file: ours}
 
     def links(self, own: Iterable[str]) -> dict[str, Path]:
-        """To all that the installation has besides these files, and the folders that hold them."""
+        """Links all of the installation besides these files and the folders that hold them."""
         files = {Path(name) for name in own}
         folders = {folder for each in files for folder in each.parents}
         theirs = (self.root / each for each in sorted(folders) if self.root)
@@ -80,7 +83,7 @@ class Vendor(NamedTuple):
         return next(filter(None, map(self.beneath, self.places(environment))), None)
 
     def places(self, environment: Mapping[str, str] = os.environ) -> Iterator[Path]:
-        """Where its own tools would look, in their order."""
+        """Yields the places where the vendor's own tools would look, in their order."""
         yield from (Path(each).absolute() for each in map(environment.get, self.variables) if each)
         for name in self.programs:
             if program := shutil.which(name, path=environment.get("PATH")):

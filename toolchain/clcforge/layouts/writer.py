@@ -86,7 +86,7 @@ def version_of(name: str) -> int:
 
 
 def _banner(tool: str) -> str:
-    """All of it, since `llvm-as` may state its version on the second line."""
+    """Returns the whole banner, since `llvm-as` may state its version on the second line."""
     try:
         done = subprocess.run(
             [tool, "--version"], capture_output=True, stdin=subprocess.DEVNULL, timeout=60

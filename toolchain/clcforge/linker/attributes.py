@@ -29,7 +29,9 @@ def chosen_features(inputs: Iterable[InputModule], target: Target) -> list[str]:
 
 
 def apply(module: Module, library: Collection[str], job: Job, backend: Backend) -> None:
-    """Also marks what must be inlined: the library but for its slow paths, and kernels' copies."""
+    """This also marks what must be inlined: the library but for its slow paths, and kernels'
+    copies.
+    """
     target, functions = backend.target, module.functions()
     common = {"target-cpu": backend.machine.cpu} if target.cpu_flag else {}
     if "flush" in job.modes:

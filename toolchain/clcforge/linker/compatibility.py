@@ -28,7 +28,7 @@ def target_problem(name: str, triple: str, data_layout: str, target: Target) -> 
 
 
 def has_layout(stated: str, layout: str) -> bool:
-    """As far as OpenCL C's address spaces can tell."""
+    """Compares the layouts as far as OpenCL C's address spaces can tell them apart."""
     return _is_stated(stated) and _difference(stated, layout, range(5)) is None
 
 
@@ -69,7 +69,7 @@ def _layout_facts(data_layout: str) -> dict[str, str]:
 
 
 def missing_features(module: Module, backend: Backend) -> Iterator[tuple[str, str]]:
-    """Each function that needs what the CPU lacks, and a phrase that says what."""
+    """Gives each function that needs what the CPU lacks, and a phrase that says what."""
     cpu = backend.machine.cpu
     for function in module.functions():
         listed = function.attributes.value("target-features")

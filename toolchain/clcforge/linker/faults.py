@@ -46,7 +46,7 @@ class Faults:
         self._undefined.setdefault(name, []).append(self.use(caller, name, user))
 
     def origin(self, name: str) -> Origin[Provider]:
-        """In one of the user's files, and not in the module that joins them."""
+        """Finds the symbol in one of the user's files, and not in the module that joins them."""
         origin = self._gatherer.origins[name]
         if origin.provider is not self._user:
             return origin
@@ -75,7 +75,7 @@ class Faults:
                         self.agree(user, defined, owner, name, caller)
 
     def _callers(self, name: str) -> Iterator[tuple[InputModule, str]]:
-        """Each input that uses a symbol, with the first of its own that does."""
+        """Gives each input that uses a symbol, with the first of its own symbols that does."""
         first: dict[InputModule, str] = {}
         for caller in self._gatherer.resident_users.get(name, ()):
             first.setdefault(self._joined.source(caller)[0], caller)

@@ -96,7 +96,7 @@ class Joined:
         return self._backend.target.platform_supplies(name) and not name.startswith("llvm.")
 
     def for_resolution(self, wanted: Collection[str]) -> InputModule:
-        """With no comdats, and no local symbol of a name that is `wanted` or the platform's."""
+        """Leaves out comdats, and local symbols whose names are `wanted` or the platform's."""
         module, names = self.module.copy(), {}
         module.drop_comdats()
         for symbol in module.symbols():
@@ -107,7 +107,7 @@ class Joined:
         return InputModule("the inputs", module, is_override=False, on_demand=False)
 
     def merge_declarations(self, module: Module) -> None:
-        """Those that were kept apart and are still undefined get their true name back."""
+        """Restores the true name of declarations that were kept apart and are still undefined."""
         names = {name: own for name, (_, own) in self._sources.items() if name != own}
         names = {n: own for n, own in names.items() if n in module and not module.defines(n)}
         # An adapter for another form may have the name by now.

@@ -17,7 +17,7 @@ _REMEDY = ", which contradicts --math\n  compile it without that"
 
 
 def contradictions(inputs: Iterable[InputModule], target: Target) -> Iterator[str]:
-    """One for each input that was compiled for flushing or for fast math."""
+    """Gives a message for each input that was compiled for flushing or for fast math."""
     flush_flags = [name for _, name, _ in target.flush_flags]
     for each in inputs:
         found = [

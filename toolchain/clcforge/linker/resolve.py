@@ -150,7 +150,7 @@ class Resolution:
         return self._user if self._stays_a_call(library, its_name) else (library, its_name)
 
     def _stays_a_call(self, library: LibraryView, name: str) -> bool:
-        """One that would call an override is linked, or the override would silently do nothing."""
+        """A builtin that would call an override is linked, or the override would do nothing."""
         return (
             self._backend.consumer_has(name)
             and name not in self.kept

@@ -31,7 +31,7 @@ def explain(symbol: str, origins: Mapping[str, Origin[Provider]]) -> str:
 
 
 def _words(prototype: str) -> list[list[str]]:
-    """Those of the name and of each parameter, whose qualifiers may stand in any order."""
+    """Splits the name and each parameter into words, since qualifiers may stand in any order."""
     return [sorted(re.findall(r"\w+|[*&]", part)) for part in re.split("[(,]", prototype)]
 
 

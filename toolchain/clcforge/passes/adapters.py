@@ -78,7 +78,7 @@ def adapter(declared: Symbol, defined: Symbol, spaces: AddressSpaces) -> Module 
 
 
 def _as_passed(parameter: Argument) -> Argument:
-    """With only the attributes that decide how it is passed, and no type of its own module's."""
+    """Keeps only the attributes that decide how it is passed, and no type of its own module's."""
     attributes = parameter.attributes.of_the_abi()
     for name, type_ in attributes.types.items():
         attributes = attributes.with_type(name, types.literal(type_))

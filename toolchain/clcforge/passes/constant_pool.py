@@ -38,7 +38,7 @@ class _Use(NamedTuple):
 
 
 def in_kernels(module: Module, target: Target, cpu: str) -> None:
-    """After the optimiser, which has folded all that it can."""
+    """Makes the tables after the optimiser, which has folded all that it can."""
     if pool := target.constant_pool:
         floats = [types.FLOAT] if re.fullmatch(pool.cpus_for_float, cpu) else []
         for scalar in (types.DOUBLE, *floats):
@@ -46,7 +46,10 @@ def in_kernels(module: Module, target: Target, cpu: str) -> None:
 
 
 def in_library(module: Module, target: Target) -> None:
-    """For another compiler and any CPU. A call with a constant argument still folds there."""
+    """Makes the tables for another compiler and any CPU.
+
+    A call with a constant argument still folds there.
+    """
     if pool := target.constant_pool:
         _Pooling(module, pool, target.spaces.constant, types.DOUBLE, still_folds=True).run()
 

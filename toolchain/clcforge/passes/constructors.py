@@ -51,7 +51,7 @@ def _names(constant: values.Value) -> list[str]:
 
 
 def add_kernel(module: Module, name: str, convention: str, entries: Iterable[Entry]) -> None:
-    """One that calls these functions in turn."""
+    """Adds a kernel that calls these functions in turn."""
     kernel = Function(name, types.VOID, convention=convention)
     builder = Builder.at_start(kernel)
     for each in entries:
@@ -61,7 +61,8 @@ def add_kernel(module: Module, name: str, convention: str, entries: Iterable[Ent
 
 
 def move_to_arrays(module: Module) -> None:
-    """To `.init_array` and `.fini_array`, with a section for each priority, which linkers sort.
+    """Moves them to `.init_array` and `.fini_array`, in a section for each priority, which linkers
+    sort.
 
     llvmlite's code generator would write `.ctors`, which lld and today's loaders pass over.
     """

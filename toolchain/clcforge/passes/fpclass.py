@@ -64,7 +64,7 @@ def _expand(call: Call, builder: Builder) -> Value:
 
 
 def _among(builder: Builder, magnitude: Value, classes: Classes, edges: tuple[int, ...]) -> Value:
-    """In any range of these classes; or, if that is shorter, in no range of the others."""
+    """Tests for any range of these classes or, if that is shorter, for no range of the others."""
     direct = _ranges(classes, edges)
     others = _ranges(tuple(not each for each in classes), edges)
     inverted = (_cost(others), not classes[0]) < (_cost(direct), classes[0])

@@ -37,12 +37,12 @@ def keep(module: Module, narrowed: Collection[int] = (), *, mark: int = 0, is_sp
 
 
 def use_usual_integers(module: Module) -> None:
-    """For SPIR-V, in which not even the type of a variable can hold another."""
+    """Leaves only usual integers, since in SPIR-V not even a variable's type can hold another."""
     _rewrite(module, _Words(lambda type_: _stored_integers(type_) if is_packed(type_) else type_))
 
 
 def _stored_integers(type_: Type) -> Type:
-    """Of the size and the alignment that SPIR gives this integer, or this vector of them."""
+    """Keeps the size and alignment that SPIR gives this integer, or this vector of them."""
     bits = type_.integer_bits * max(type_.lanes, 1)
     room = max(8, 1 << (bits - 1).bit_length())
     if room <= _WORD:

@@ -151,7 +151,9 @@ def _shape(listed: Iterable[MangledType], codes: Mapping[str, str]) -> Shape:
 
 
 def _plain(type_: MangledType, codes: Mapping[str, str]) -> MangledType:
-    """In OpenCL C's spelling, with no qualifier but an address space, and these codes replaced."""
+    """Spells the type as OpenCL C does, with no qualifier but an address space, and these codes
+    replaced.
+    """
     if type_.inner is None:
         code = _SPELLINGS.get(type_.text, type_.text) if type_.kind == "builtin" else type_.text
         return type_._replace(text=codes.get(code, code))
@@ -163,7 +165,7 @@ def _plain(type_: MangledType, codes: Mapping[str, str]) -> MangledType:
 
 
 def _ir_type(parameter: object, spaces: AddressSpaces) -> types.Type | None:
-    """None where targets differ."""
+    """Returns None where targets differ."""
     if isinstance(parameter, Pointer):
         return types.Pointer(spaces.number(parameter.space))
     if not isinstance(parameter, Type):

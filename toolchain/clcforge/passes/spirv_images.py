@@ -39,7 +39,7 @@ _ENUMERATIONS = {
 
 
 class _Refused(Exception):
-    """With the end of a sentence about the call."""
+    """Its text is the end of a sentence about the call."""
 
 
 class _Operand(NamedTuple):
@@ -148,7 +148,7 @@ class _Rewrite:
         return _Operand(Type(scalar, lanes), fitted)
 
     def _fitted(self, lanes: Sequence[Value], type_: types.Type, signed: bool = False) -> Value:
-        """As many of the lanes as the type has, and zeros for those that it has beyond."""
+        """Takes as many of the lanes as the type has, and zeros for those that it has beyond."""
         if bool(type_.integer_bits) != bool(lanes[0].type.integer_bits):
             raise _Refused(f"for a result of the type '{type_}'")
         count = type_.lanes or 1
@@ -175,7 +175,10 @@ def _ir_type(scalar: str, lanes: int) -> types.Type:
 
 
 def _kind_and_access(call: Call) -> tuple[image.Kind, str]:
-    """Of the first argument. Where that is only a pointer, the callee's name tells."""
+    """Describes the image that is the call's first argument.
+
+    Where that is only a pointer, the callee's name tells.
+    """
     type_, shape = call.arguments[0].type, list[object]()
     if isinstance(type_, types.Extension):
         shape += type_.parameters[1:] if type_.name == "spirv.Image" else ()
@@ -219,7 +222,7 @@ def _sampled_image(value: Value) -> Call:
 
 
 def _remove_sampled_image(function: Function, call: Call) -> None:
-    """With the variables that kept it, which nothing else may still read."""
+    """Also removes the variables that kept it, which nothing else may still read."""
     for user in list(call.users):
         if not (user.is_record or (user.opcode == "store" and _is_unread(user.operands[1]))):
             raise Error(

@@ -70,7 +70,7 @@ def _value(builder: Builder, variable: Symbol, target: Target) -> Value:
 
 
 def _make_private(function: Function, casts: Mapping[str, Value], target: Target) -> None:
-    """Each address that comes from these, up to where it is a generic or a private one anyway."""
+    """Changes each address that comes from these, up to where it is generic or private anyway."""
     private = types.Pointer(target.spaces.private)
     origins = {cast: name for name, cast in casts.items()}
     queue = [each for each in origins if isinstance(each, Instruction)]

@@ -42,7 +42,7 @@ def variables(request: Request) -> dict[str, str]:
 
 
 def _isolating_flag(request: Request) -> str | None:
-    """One with which Python reads no `PYTHONPATH`, or no `sitecustomize`."""
+    """Finds a flag with which Python reads no `PYTHONPATH`, or no `sitecustomize`."""
     words = iter(request.command[1:])
     for word in words:
         flags = re.fullmatch(r"-([^-cmWX]*)([cmWX]?)(.*)", word)

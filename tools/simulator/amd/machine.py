@@ -77,7 +77,7 @@ class Machine(engine.Machine):
 
     @property
     def lanes(self) -> Array:
-        """Those that run the present instruction: their wave is here, and EXEC has their bit."""
+        """A lane runs the present instruction if its wave is here and EXEC has its bit."""
         known_for, lanes = self._lanes_of
         if known_for is not self.active:
             lanes = self.get_lanes(EXEC) & self.active
@@ -158,7 +158,7 @@ class Machine(engine.Machine):
         return values.ravel().tolist()
 
     def shared_value(self, register: Register) -> int:
-        """For a register on which all the waves that run must agree."""
+        """Reads a register on which all the waves that run must agree."""
         value, *others = self.distinct(self.get(register))
         if others:
             raise Stop(f"waves that run together differ in {register.file}, which is not modelled")

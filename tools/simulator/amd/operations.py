@@ -54,7 +54,7 @@ def define(
 def perform(
     machine: Machine, statement: Statement, operation: Operation, sources: list[Array]
 ) -> list[Array]:
-    """Under the wave's mode, and with the statement's modifiers of the result."""
+    """Computes under the wave's mode, and with the statement's modifiers of the result."""
     dtype, clamps = operation.results[0], "clamp" in statement.modifiers
     if not operation.is_bitwise:
         sources = [_as_input(machine, each) for each in sources]

@@ -28,7 +28,7 @@ def _check(holds: object, problem: str) -> None:
 
 
 def hip_text(data: bytes) -> bytes:
-    """Of a format and its arguments, each in whole 64-bit words."""
+    """Prints a format and its arguments, each of which is in whole 64-bit words."""
     format_ = _string_at(data, 0)
     at, text = _rounded(len(format_) + 1, 8), b""
     for n, piece in enumerate(re.split(rb"(%%|%[^diouxXfFeEgGaAcspn]*.)", format_)):

@@ -76,7 +76,7 @@ def _address(pointer: int) -> list[_Word]:
 
 
 def _enabled(choices: Sequence[list[_Word]], bits: int) -> list[_Word]:
-    """Those that are enabled follow each other with no gaps."""
+    """The words that are enabled follow each other with no gaps."""
     return [word for n, words in enumerate(choices) if bits >> n & 1 for word in words]
 
 

@@ -68,7 +68,7 @@ class Statement:
 
 
 def _modifier(word: str) -> tuple[str, str]:
-    """From `glc`, `offset:4` or `vmcnt(0)`."""
+    """Reads a word such as `glc`, `offset:4` or `vmcnt(0)`."""
     name, *value = re.split(r"[:(]", word.removesuffix(")"), maxsplit=1)
     return name, "".join(value)
 

@@ -108,7 +108,10 @@ class Machine(engine.Machine):
         )
 
     def address_of(self, variable: Variable) -> int:
-        """Within its own space. Shared and private memory is allocated at its first use."""
+        """Gives the variable's address within its own space.
+
+        Shared and private memory is allocated at its first use.
+        """
         space, name = SPACES[variable.space], f"'{variable.name}'"
         if space == Space.PRIVATE:
             if variable not in self.frame.addresses:

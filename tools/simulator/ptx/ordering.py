@@ -18,7 +18,7 @@ class _EndOfLoop(NamedTuple):
 
 
 def ordered(body: Sequence[Statement | Label]) -> list[Statement]:
-    """Also gives each label its position."""
+    """This also gives each label its position."""
     blocks = _blocks(body)
     labels = list(blocks)
     numbers = {label: n for n, label in enumerate(labels)}

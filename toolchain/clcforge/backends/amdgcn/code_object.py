@@ -52,7 +52,7 @@ def _lld() -> subprocess.Popen[bytes]:
 
 
 def _close_inputs() -> None:
-    """Or lld would wait for the end of its input until another thread's forked child has gone."""
+    """Closes the pipes in a forked child, or lld would wait for their end until it has gone."""
     for lld in _started:
         if lld.stdin:
             lld.stdin.close()

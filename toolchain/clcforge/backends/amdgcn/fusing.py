@@ -32,7 +32,7 @@ def keep_roundings_to_half(
     of: Callable[[Value], bool] = lambda _: True,
     hide: Callable[[Builder, Value], Value] = _in_assembly,
 ) -> None:
-    """Or each becomes one `v_fma_mixlo_f16` with the float operation before it."""
+    """Keeps each rounding apart, or it joins the float operation before it in `v_fma_mixlo_f16`."""
 
     def expand(found: Instruction, builder: Builder) -> Value | None:
         (source,) = found.operands

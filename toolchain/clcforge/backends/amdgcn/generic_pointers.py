@@ -13,7 +13,7 @@ _SPACE = "U3AS0"
 
 @functools.cache
 def older_names() -> Mapping[str, str]:
-    """For each builtin that had such a symbol, the one that our library has."""
+    """Maps each such symbol of a builtin to the one that our library has."""
     from clcforge.catalog.mangler import opencl_type  # which most links do not need
     from clcforge.interfaces import OPENCL
 

@@ -22,7 +22,10 @@ def refuse_extended(module: Module, cpu: str) -> None:
 
 
 def _refuse(module: Module, prefixes: tuple[str, ...], fault: str) -> None:
-    """In a kernel. A function that no kernel reaches traps instead, so that the rest compiles."""
+    """Reports `fault` if a kernel reaches a function with one of these prefixes.
+
+    A function that no kernel reaches traps instead, so that the rest compiles.
+    """
     names = [each.name for each in module.intrinsics() if each.name.startswith(prefixes)]
     if kernels := [name for name in module.transitive_users(*names) if module[name].is_kernel]:
         raise Error(*(f"kernel {shown(each)} {fault}" for each in kernels))

@@ -62,7 +62,7 @@ def _with_nulls(constant: Constant) -> Constant:
 
 
 def _type_at(place: Value) -> Type:
-    """As unoptimised code shows it."""
+    """Finds the type at this address, as unoptimised code shows it."""
     if isinstance(place, Argument):
         return place.attributes.types.get("sret", types.VOID)
     if not isinstance(place, Instruction):

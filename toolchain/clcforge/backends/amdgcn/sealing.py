@@ -24,14 +24,17 @@ def sums_and_products(module: Module) -> None:
 
 
 def roundings_to_half(module: Module) -> None:
-    """All of them, since any source may lose its sign once it is inlined."""
+    """Seals them all, since any source may lose its sign once it is inlined."""
     helpers = sealing.Helpers(module)
     fusing.keep_roundings_to_half(module, hide=functools.partial(_behind_helper, helpers))
     helpers.finish()
 
 
 def other_operations(module: Module) -> None:
-    """FMAs too. Quotients and roots become the steps that give them correctly rounded."""
+    """This seals FMAs too.
+
+    Quotients and roots become the steps that give them correctly rounded.
+    """
     _expand(module, {"fdiv": _quotient, "llvm.sqrt": _root})
     _hide(module, ("llvm.fma",))
 
@@ -42,7 +45,10 @@ def roots(module: Module) -> None:
 
 
 def _hide(module: Module, operations: tuple[str, ...]) -> None:
-    """Their results. And the arguments that reach them, since each may be a caller's product."""
+    """Hides the results of these instructions.
+
+    And the arguments that reach them, since each may be a caller's product.
+    """
     helpers = sealing.Helpers(module)
     chosen = (f for f in module.functions() if f.may_have_operation(*operations))
     for function in module.edit(each for each in chosen if not sealing.is_helper(each.name)):
@@ -72,7 +78,10 @@ def _may_merge(source: Local, user: Instruction) -> bool:
 
 
 def _multiplies_by_constant(found: Instruction) -> bool:
-    """Of a product or an FMA. Reassociation merges such a factor with the constant next to it."""
+    """Tells whether a product or an FMA has a constant factor.
+
+    Reassociation merges such a factor with the constant next to it.
+    """
     is_fma = found.intrinsic in ("llvm.fma", "llvm.fmuladd")
     factors = found.operands[1:3] if is_fma else found.operands if found.opcode == "fmul" else ()
     return any(isinstance(each, Constant) for each in factors)

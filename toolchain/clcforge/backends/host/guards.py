@@ -109,7 +109,7 @@ def _classify(item: Function, found: Instruction, is_ramp: dict[Instruction, boo
 
 
 def _offset(address: Value, base: Value) -> int | None:
-    """In bytes, if it is a constant."""
+    """Returns the address's distance from `base` in bytes, if that is a constant."""
     if address is base:
         return 0
     if not isinstance(address, Instruction) or address.opcode != "getelementptr":

@@ -102,7 +102,7 @@ def _export_instead(module: Module, copies: Sequence[Function]) -> None:
 
 
 def _without_debug_info(function: Function) -> Function:
-    """Two functions cannot share it."""
+    """Two functions cannot share debug information."""
     function.metadata = [each for each in function.metadata if each[0] != "dbg"]
     for each in function.instructions():
         each.records, each.metadata = (), {}
@@ -149,7 +149,7 @@ def _supply(builder: Builder, need: str) -> Value:
 
 
 def bind(module: Module, detached: Detached) -> None:
-    """Once all is inlined: the body's further parameters take the place of what they stand for."""
+    """Puts the body's further parameters in place of what they stand for, once all is inlined."""
     body = module.function(detached.body)
     further = body.arguments[len(body.arguments) - len(detached.needs) :]
     given: dict[str, Value] = dict(zip(detached.needs, further, strict=True))

@@ -136,7 +136,7 @@ def _check_calls(module: Module, kernel: str, item: str, needs_its_kernel: Colle
 
 
 def _place(module: Module, names: Sequence[str]) -> tuple[dict[str, int], int, int]:
-    """Each variable's offset, and the size and alignment of them all."""
+    """Returns each variable's offset, and the size and alignment of them all."""
     variables = [module[name] for name in names]
     sizes = llvm.sizes(module, [each.value_type for each in variables])
     offsets, end = {}, 0

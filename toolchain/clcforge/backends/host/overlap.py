@@ -17,7 +17,7 @@ def has_tests(module: Module) -> bool:
 
 
 def allow_same_place(module: Module) -> None:
-    """Only for a module that had no such tests before it was optimised."""
+    """This suits only a module that had no such tests before it was optimised."""
     for function in module.edit(
         each for each in module.functions() if each.may_have_value_named(_TEST)
     ):

@@ -27,7 +27,7 @@ _MOST_INLINED_CALLS = 16
 
 
 def find(declared: Iterable[str], defined: Collection[str], machine: llvm.Machine) -> Forms:
-    """For the builtins that the user's code declares, unless it defines one of their forms."""
+    """Finds the forms of each builtin that the user's code declares, unless it defines one."""
     found = {
         name: {lanes: _widened(parsed, lanes) for lanes in _widths(machine)}
         for name in declared

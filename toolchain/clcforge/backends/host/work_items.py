@@ -25,7 +25,7 @@ _FRAME = "clcforge.frame"
 
 
 class _Parameters(NamedTuple):
-    """Those of a work-item function: `WorkItem` in the runner's source."""
+    """The parameters of a work-item function, which is `WorkItem` in the runner's source."""
 
     arguments: Value
     state: Value
@@ -63,7 +63,7 @@ def add_item(module: Module, kernel: str, parameters: Sequence[Argument]) -> str
 
 
 def bind_item(module: Module, name: str, offsets: Mapping[str, int], *, waits: bool) -> None:
-    """Once all is inlined: replace the hooks, and the local variables, which have these offsets."""
+    """Replaces the hooks, and the local variables at these offsets, once all is inlined."""
     item = module.function(name)
     given, start = _Parameters(*item.arguments), Builder.at_start(item)
     places = {variable: start.byte_at(given.locals, at) for variable, at in offsets.items()}

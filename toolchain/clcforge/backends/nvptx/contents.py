@@ -39,7 +39,7 @@ class Contents(NamedTuple):
 
 
 class Evaluator:
-    """For the constants of one module."""
+    """Evaluates the constants of one module."""
 
     def __init__(self, module: Module, expected: Iterable[Type]) -> None:
         """It is quicker to measure the `expected` types all at once."""
@@ -95,7 +95,7 @@ class Evaluator:
             raise Inexpressible(f"{address.bits} bits of the address of {shown(symbol.name)}")
 
     def _value(self, constant: Constant) -> int | Address:
-        """Of a scalar or a vector."""
+        """Evaluates a scalar or a vector."""
         if isinstance(constant, values.Integer):
             return constant.unsigned
         if isinstance(constant, values.Real):

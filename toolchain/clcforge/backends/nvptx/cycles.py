@@ -78,7 +78,7 @@ def restore(ptx: bytes, names: Mapping[str, str]) -> bytes:
 
 
 def _variables_in(symbol: Symbol, variables: Container[str]) -> list[str]:
-    """Those to which its initialiser points, itself included."""
+    """Lists the variables to which the symbol's initialiser points, itself included."""
     may_point = symbol.may_use_type(types.POINTER)
     initialiser = symbol.parse_variable().initialiser if may_point else None
     parts = initialiser.walk() if initialiser else ()

@@ -24,7 +24,7 @@ _MANY_ZEROS = re.compile(rb"((?<!\0)\0{256,})")
 
 
 def for_any_printer(module: Module, symbols: Sequence[Symbol]) -> None:
-    """For IR that another compiler may finish."""
+    """Lays out the initialisers of IR that another compiler may finish."""
     for variable, contents in _lay_out(module, symbols):
         for each in contents.addresses.values():
             if each.bits != _WHOLE:

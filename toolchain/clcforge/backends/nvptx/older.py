@@ -43,7 +43,7 @@ def mend(module: Module, version: int) -> None:
 
 
 def instruction(builder: Builder, name: str, result: types.Type, *operands: Value) -> Value:
-    """One of PTX's, as assembly."""
+    """Writes one of PTX's instructions as assembly."""
     registers = [REGISTERS[each] for each in (result, *(operand.type for operand in operands))]
     places = ", ".join(f"${n}" for n in range(len(registers)))
     return builder.assembly(f"{name} {places};", f"={','.join(registers)}", operands, result=result)
@@ -109,7 +109,7 @@ def _extreme(order: str, call: Call, builder: Builder) -> Value:
 
 
 def _saturated(call: Call, builder: Builder) -> Value:
-    """In twice the width, where nothing overflows."""
+    """Computes in twice the width, where nothing overflows."""
     name, bits = call.intrinsic.removeprefix("llvm."), call.type.integer_bits
     is_signed, wide = name[0] == "s", types.integer(2 * bits, call.type)
     x, y = (builder.resize(each, wide, signed=is_signed) for each in call.arguments)

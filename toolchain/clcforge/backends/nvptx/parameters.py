@@ -65,7 +65,7 @@ def _take_offsets(kernel: Function, shared: Variable) -> None:
 
 
 def _promise_no_writes(kernel: Function) -> None:
-    """With this, LLVM reads through the non-coherent cache."""
+    """Marks `constant` parameters read-only, so that LLVM uses the non-coherent cache."""
     for each in kernel.arguments:
         if each.type == types.Pointer(_SPACES.constant):
             plain = each.attributes.without("readnone", "writeonly")
@@ -73,7 +73,7 @@ def _promise_no_writes(kernel: Function) -> None:
 
 
 def move_constants_to_global_memory(module: Module, reason: str) -> None:
-    """All of them, since one pointer may hold a parameter or the address of a variable."""
+    """Moves them all, since one pointer may hold a parameter or the address of a variable."""
     if module.has_assembly and (
         problems := [
             f"{shown(each.name)} has assembly for constant memory, but the module's is global"

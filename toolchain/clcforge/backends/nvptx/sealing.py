@@ -59,7 +59,10 @@ def _half_sum(builder: Builder, x: Value, y: Value) -> Value:
 
 
 def other_operations(module: Module) -> None:
-    """In assembly, since LLVM turns their intrinsics back into its own operations. None flushes."""
+    """Writes these as assembly, since LLVM turns their intrinsics back into its own operations.
+
+    None flushes.
+    """
     helpers = sealing.Helpers(module)
 
     def expand(found: Instruction, builder: Builder) -> Value | None:

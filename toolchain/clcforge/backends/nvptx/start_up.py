@@ -29,7 +29,7 @@ def add_kernels(module: Module) -> list[str]:
 
 
 def _warn(entries: list[constructors.Entry], kernel: str, when: str) -> None:
-    """On standard error, from where the driver takes the back end's warnings."""
+    """Warns on standard error, from where the driver takes the back end's warnings."""
     names = ", ".join(shown(each.function) for each in entries)
     advice = f"launch the kernel '{kernel}' with one thread, {when}"
     print(f"warning: NVIDIA's driver does not run {names}: {advice}", file=sys.stderr, flush=True)

@@ -61,7 +61,7 @@ def _compare_integers(out: Emitter, found: Instruction) -> Result:
 
 
 def addresses(out: Emitter, left: Value, right: Value) -> tuple[Result, Result]:
-    """Two pointers, as integers that can be compared."""
+    """Turns two pointers into integers that can be compared."""
     made = out.result(left), out.result(right)
     a, b = made if made[0].type == made[1].type else (left, right)
     return out.op("ConvertPtrToU", types.I64, a), out.op("ConvertPtrToU", types.I64, b)

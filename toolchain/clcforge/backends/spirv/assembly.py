@@ -152,7 +152,7 @@ class Assembly:
         return struct.pack(f"<{len(words)}I", *words)
 
     def text(self) -> bytes:
-        """As `spirv-as` reads it."""
+        """Prints the module as `spirv-as` reads it."""
         lines = ["; SPIR-V", f"; Version: 1.{self.minor_version}"]
         for entry, type_, result, operands in self._lines():
             listed = (type_, *operands) if type_ else operands
@@ -169,6 +169,6 @@ def _too_long(name: str, count: int) -> Unsupported:
 
 
 def check_count(count: int, limit: int, what: str) -> None:
-    """For the specification's "Universal Limits"."""
+    """Refuses a count that is past one of the specification's "Universal Limits"."""
     if count > limit:
         raise Unsupported(f"has {count:,} {what}, and SPIR-V's limit is {limit:,}")

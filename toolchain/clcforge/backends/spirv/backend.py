@@ -140,8 +140,9 @@ def _choose_what_to_inline(module: Module, library: Collection[str]) -> None:
 
 
 def _restrain_optimiser(module: Module) -> None:
-    """From calls of a C library, from tables in global memory, and from merging two calls of a
-    builtin, whose format or scope would then be no constant."""
+    """Keeps the optimiser from calling a C library, from making tables in global memory, and from
+    merging two calls of a builtin, whose format or scope would then be no constant.
+    """
     for each in module.symbols():
         if each.is_function and each.is_definition:
             added = {"no-builtins": "", "no-jump-tables": "true"}

@@ -23,7 +23,7 @@ _EXTENDED = {
 
 
 def _extended(name: str, out: Body, call: Call) -> Result:
-    """Without the flag that says whether zero may be counted."""
+    """Emits the instruction without the flag that says whether zero may be counted."""
     return out.extended(name, call.type, *call.arguments[: 1 if name in ("clz", "ctz") else None])
 
 

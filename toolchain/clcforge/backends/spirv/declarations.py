@@ -138,7 +138,10 @@ class Declarations:
         return self.assembly.enumerant("StorageClass", STORAGE_CLASSES[space_of(pointer)])
 
     def scalar(self, constant: Constant) -> int:
-        """Also any zero. `undef` and `poison` are zero, so that `freeze` has nothing to do."""
+        """Declares a scalar constant, or a zero of any type.
+
+        `undef` and `poison` are zero, so that `freeze` has nothing to do.
+        """
         type_, type_id = constant.type, self.value_type(constant.type)
         if isinstance(constant, values.Real):
             bits = type_.float_bits

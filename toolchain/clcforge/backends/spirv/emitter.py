@@ -50,7 +50,10 @@ class Emitter:
         return self._operations[found.opcode](self, found)
 
     def result(self, value: Value) -> Result:
-        """As it was made. A generic pointer may still be in the space from which it was cast."""
+        """Returns the value's result as it was made.
+
+        A generic pointer may still be in the space from which it was cast.
+        """
         if isinstance(value, Result):
             return value
         if isinstance(value, values.Expression):
@@ -92,14 +95,16 @@ class Emitter:
         return found.id
 
     def plain(self, value: Value) -> Result:
-        """With the type that IR gives it."""
+        """Returns the value's result with the type that IR gives it."""
         found = self.result(value)
         if found is value or not isinstance(value.type, types.Pointer):
             return found
         return self.pointer(found, types.I8, value.type)
 
     def pointer(self, value: Value, pointee: Type, type_: Type | None = None) -> Result:
-        """In the address space of `type_`, or else in the narrowest that it is known to be in."""
+        """Casts to the address space of `type_`, or else to the narrowest that the pointer is known
+        to be in.
+        """
         found = self.result(value)
         if found.pointee != pointee:
             found = self.op("Bitcast", found.type, found, pointee=pointee)
@@ -150,7 +155,7 @@ class Emitter:
 
 
 class Body(Emitter):
-    """Inside a function."""
+    """Emits the instructions inside a function."""
 
     def __init__(self, declarations: Declarations, operations: Operations) -> None:
         super().__init__(declarations, operations)

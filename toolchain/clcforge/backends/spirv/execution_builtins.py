@@ -214,7 +214,10 @@ def _group_rule(group: str, name: str, symbol: str) -> Rule | None:
 
 
 def _as_event(out: Body, value: Value, type_: Type = EVENT) -> Value:
-    """Or the reverse. C++ has no `event_t`, and keeps its bits in a pointer."""
+    """Converts a value to an event, or an event back.
+
+    C++ has no `event_t`, and keeps its bits in a pointer.
+    """
     if value.type == type_ or isinstance(value, values.Keyword):
         return value if value.type == type_ else values.zero(type_)
     place = out.variable(types.I64, 8)
@@ -236,7 +239,9 @@ def _async_copy(has_scope: bool, out: Body, call: Call) -> Result:
 
 
 def _pointee(call: Call, position: int) -> Type:
-    """As integers, so that a copy of halves or doubles needs no device that has them."""
+    """Gives the elements as integers, so that copying halves or doubles needs no device that has
+    them.
+    """
     stated = signatures.mangled_pointees(call.callee_name)
     if len(stated) != len(call.arguments):
         raise Unsupported(f"calls {shown(call.callee_name)} with the wrong number of arguments")

@@ -171,11 +171,13 @@ class FunctionWriter(Body):
 
 
 def _known_spaces(blocks: Sequence[Block]) -> dict[Value, Type]:
-    """For each generic pointer, the one space from which it can have been cast, or else generic."""
+    """Maps each generic pointer to the one space from which it can have been cast, or else to
+    generic.
+    """
     found: dict[Value, Type] = {}
 
     def spaces(value: Value, *, is_new: bool = False) -> set[Type]:
-        """None, for one that is not known yet."""
+        """A space that is not known yet is None."""
         if value.type != GENERIC or not isinstance(value, Instruction | values.Expression):
             return {value.type}
         if isinstance(value, Instruction) and not is_new:

@@ -56,7 +56,7 @@ def _of_mipmaps(call: Call) -> Unsupported:
 
 
 def _size(lane: int | None, out: Body, call: Call) -> Result:
-    """One lane of the size, whose last is an array's layers; or all of its dimensions."""
+    """Gives all dimensions, or one lane of the size, whose last is an array's layers."""
     image = call.arguments[0]
     dimension, _, is_array, *_ = image_shape(image.type)
     is_buffer = out.assembly.numbered("Dim", dimension).text == "Buffer"

@@ -16,7 +16,7 @@ class Layout(NamedTuple):
 
 
 class Layouts(dict[Type, Layout]):
-    """Those of one module's types."""
+    """The layouts of one module's types."""
 
     def __missing__(self, type_: Type) -> Layout:
         if isinstance(type_, types.Struct):

@@ -46,7 +46,7 @@ def _index(out: Emitter, index: Value) -> Value:
 
 
 def _offset(out: Emitter, type_: Type, indices: list[Value]) -> Value:
-    """In bytes."""
+    """Computes the offset of these indices, in bytes."""
     layouts, fixed, varying = out.declarations.layouts, 0, []
     type_ = types.Array(type_, 0)
     for index in indices:
@@ -93,7 +93,7 @@ def _store(out: Body, found: Instruction) -> Result:
 
 
 def copy(out: Body, call: Call) -> Result:
-    """`llvm.memcpy`. SPIR-V forbids a size that is the constant 0."""
+    """Translates `llvm.memcpy`. SPIR-V forbids a size that is the constant 0."""
     into, out_of, size, is_volatile = call.arguments
     if isinstance(size, values.Keyword) or values.uniform_integer(size) == 0:
         return NOTHING

@@ -58,7 +58,7 @@ def rule(symbol: str) -> Rule | None:
 
 
 def _operands(out: Body, call: Call) -> list[Value]:
-    """With each pointer as the builtin's name spells it."""
+    """Returns the call's operands, with each pointer as the builtin's name spells it."""
     if not any(isinstance(each.type, types.Pointer) for each in call.arguments):
         return list(call.arguments)
     pointees = signatures.mangled_pointees(call.callee_name)

@@ -44,7 +44,10 @@ def _built_in(symbol: str) -> str:
 
 
 def write(module: Module, minor_version: int | None = None, *, as_text: bool = False) -> bytes:
-    """In the lowest version that will do, unless one is given. Nothing may be `undefined`."""
+    """Writes the module in the lowest version that will do, unless one is given.
+
+    Nothing may be `undefined`.
+    """
     out = _Writer(module, Assembly(minor_version)).write()
     try:
         return out.text() if as_text else out.binary()

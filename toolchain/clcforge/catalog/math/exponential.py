@@ -10,7 +10,7 @@ from clcforge.catalog.model import Builtin, bounds
 
 
 def marks_of(name: str, base: float) -> tuple[float | str, ...]:
-    """Those of an exponential, with the first places where its reduction takes a step."""
+    """Gives an exponential's marks, with the first places where its reduction takes a step."""
     return (f"{name}(x)", *(power * math.log(2, base) for power in (0.5, 1, 1.5)))
 
 

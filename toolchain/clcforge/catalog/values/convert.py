@@ -60,7 +60,7 @@ class Conversion:
 
 @functools.cache
 def conversions() -> Mapping[str, list[Conversion]]:
-    """Those of OpenCL C, by name."""
+    """Lists OpenCL C's conversions by name."""
     found: dict[str, list[Conversion]] = defaultdict(list)
     for result in types(INTEGERS, FLOATS):
         saturations = ("",) if result.is_float else ("", "_sat")

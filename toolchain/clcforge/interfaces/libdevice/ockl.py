@@ -17,7 +17,7 @@ _BY_DIMENSION = """
 
 
 def _named(stem: str, type_: Type) -> str:
-    """Such as `clz_u32`."""
+    """Makes a name such as `clz_u32`."""
     return f"{stem}_{'f' if type_.is_float else 'i' if type_.is_signed else 'u'}{type_.bits}"
 
 

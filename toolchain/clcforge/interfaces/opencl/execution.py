@@ -72,7 +72,7 @@ def async_copy(builtin: Builtin) -> Iterator[Export]:
 
 
 def copies() -> Iterator[tuple[tuple[Pointer, Pointer], tuple[Pointer, Pointer]]]:
-    """Each destination and source, with the pointers as which they are copied."""
+    """Yields each destination and source, with the pointers as which they are copied."""
     for type_ in types(INTEGERS, FLOATS):
         for into, out_of in (("local", "global"), ("global", "local")):
             given, copied = (

@@ -17,7 +17,7 @@ def image(builtin: Builtin) -> Iterator[Export]:
 
 
 def colours(kind: Kind) -> dict[str, Type]:
-    """By the suffix of the functions that read and write each."""
+    """Gives the types of colour, by the suffix of the functions that read and write each."""
     return {"f": Type("float")} if kind.is_depth else {s: Type(t, 4) for s, t in _COLOURS.items()}
 
 

@@ -29,7 +29,7 @@ _QUALIFIERS = {
 
 
 def write(module: Module, version: int) -> bytes:
-    """For LLVM of this major version."""
+    """Writes bitcode that LLVM of this major version reads."""
     try:
         return _Writer(module, version).file()
     except Unwritable as failure:

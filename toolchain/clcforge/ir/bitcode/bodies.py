@@ -77,7 +77,7 @@ class Body:
         return block
 
     def _value(self, value: Value) -> int:
-        """Counted back from the instruction."""
+        """A value's number is counted back from the instruction."""
         return (self._here - self._numbers[value]) % 2**32
 
     def _typed(self, *given: Value) -> list[int]:

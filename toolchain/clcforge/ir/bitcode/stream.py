@@ -34,7 +34,7 @@ class Block:
         self._put(bits, count)
 
     def text(self, code: int, data: bytes) -> None:
-        """As whole bytes, so that it can be found without a reader of bitstreams."""
+        """Writes whole bytes, so that it can be found without a reader of bitstreams."""
         self._start_abbreviated(code, [_ARRAY, _FIXED], len(data))
         self._put(int.from_bytes(data, "little"), 8 * len(data))
 
@@ -85,5 +85,8 @@ def file_of(blocks: Iterable[Block]) -> bytes:
 
 
 def signed(number: int) -> int:
-    """With the sign in the lowest bit. The least 64-bit number becomes a negative zero."""
+    """Encodes a number with its sign in the lowest bit.
+
+    The least 64-bit number becomes a negative zero.
+    """
     return number << 1 if number >= 0 else (-number << 1 | 1) % 2**64

@@ -105,7 +105,10 @@ class AttributeLists:
 
 
 class Constants:
-    """Numbered after the symbols. A function's own are numbered after the module's."""
+    """Constants are numbered after the symbols.
+
+    A function's own are numbered after the module's.
+    """
 
     def __init__(self, known: Types, symbols: dict[str, int], first: int) -> None:
         self._types, self._symbols = known, symbols

@@ -29,7 +29,7 @@ class Machine(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Of a type, in bytes."""
+    """A type's layout, in bytes."""
 
     size: int  # with the padding that an array gives it
     alignment: int
@@ -45,7 +45,7 @@ def _register_back_ends() -> None:
 
 @functools.cache
 def set_option(option: str) -> None:
-    """One of LLVM's command-line options, for the rest of the process."""
+    """Sets one of LLVM's command-line options, for the rest of the process."""
     binding.set_option("", option)
     _options_given.add(option.lstrip("-").partition("=")[0])
 
@@ -57,7 +57,7 @@ def set_default(name: str, value: int) -> None:
 
 
 def _target_machine(machine: Machine, layout: str = "") -> Any:
-    """For a module of this data layout."""
+    """Makes the machine for a module of this data layout."""
     _register_back_ends()
     if machine.triple.startswith("nvptx"):  # llvmlite has no other way to choose the layout
         binding.set_option("", f"-nvptx-short-ptr={int('-p3:32' in layout)}")
@@ -95,7 +95,7 @@ class Parsed:
             self._module.verify()
 
     def link_in(self, other: "Parsed") -> None:
-        """With LLVM's linker, which uses `other` up."""
+        """Links `other` in with LLVM's linker, which uses it up."""
         with _reporting():
             self._module.link_in(other._module)
 
@@ -107,18 +107,21 @@ class Parsed:
         return {e.name: e for e in (*self._module.functions, *self._module.global_variables)}
 
     def names(self) -> set[str]:
-        """Those of the functions and variables."""
+        """Returns the names of the functions and variables."""
         return set(self._symbols())
 
     def set_linkages(self, linkages: Mapping[str, str]) -> bool:
-        """By llvmlite's names for them. Says if all the symbols were found."""
+        """Sets the linkages, which are given by llvmlite's names for them.
+
+        Says if all the symbols were found.
+        """
         symbols = self._symbols() if linkages else {}
         for name in linkages.keys() & symbols.keys():
             symbols[name].linkage = linkages[name]
         return linkages.keys() <= symbols.keys()
 
     def rename(self, names: Mapping[str, str]) -> bool:
-        """All of the symbols, if all are found, and else none."""
+        """Renames all of the symbols if all are found, and otherwise none."""
         symbols = self._symbols() if names else {}
         for old, new in names.items() if names.keys() <= symbols.keys() else ():
             symbols[old].name = new
@@ -243,7 +246,10 @@ class Session:
         return parsed
 
     def load(self, module: Module) -> Parsed:
-        """Verified. A module that has not changed since `read` gave it is not parsed again."""
+        """Loads a module and verifies it.
+
+        A module that has not changed since `read` gave it is not parsed again.
+        """
         if module.holder and isinstance(updated := module.holder.updated(module), Parsed):
             return updated
         text, last, self._last_read = str(module), self._last_read, None
@@ -276,7 +282,7 @@ def assembled(text: str) -> bytes:
 
 
 def layouts(module: Module, measured: Iterable[Type]) -> dict[Type, Layout]:
-    """Of these types of a module, and of those within them."""
+    """Measures these types of a module, and the types within them."""
     every = list(dict.fromkeys(part for each in set(measured) for part in each.walk()))
     if not every:
         return {}

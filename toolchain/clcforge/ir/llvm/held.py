@@ -44,7 +44,10 @@ class Held(Holder):
         module.holder = self
 
     def rename(self, names: Mapping[str, str]) -> None:
-        """To names that are free. If LLVM cannot do as the text does, the two then differ."""
+        """Renames symbols. The new names must be free.
+
+        If LLVM cannot do as the text does, the two then differ.
+        """
         names = {old: new for old, new in names.items() if old != new}
         symbols = [self._original.get(old) for old in names]
         is_plain = all(each and not each.comdat for each in symbols)
@@ -151,7 +154,9 @@ class _Changes:
             raise _Unsupported
 
     def _add(self, keys: Iterable[str]) -> None:
-        """With all that they refer to, which of the held module may be only declarations."""
+        """Adds these with all that they refer to, which of the held module may be only
+        declarations.
+        """
         queue = list(keys)
         seen = set(queue)
         for key in queue:

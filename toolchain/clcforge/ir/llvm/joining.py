@@ -31,7 +31,10 @@ def join(modules: Sequence[Module]) -> Module:
 
 
 def rename(module: Module, names: Mapping[str, str]) -> None:
-    """Before a join, to names that are free. A large module then need not be parsed again."""
+    """Renames symbols before a join. The new names must be free.
+
+    A large module then need not be parsed again.
+    """
     module.rename(names)
     if isinstance(module.holder, Held):
         module.holder.rename(names)

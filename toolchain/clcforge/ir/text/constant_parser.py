@@ -166,7 +166,7 @@ class ConstantParser:
         return tuple(found)
 
     def attributes(self) -> Attributes:
-        """Those of a parameter or a result."""
+        """Reads the attributes of a parameter or a result."""
         words, typed = [], {}
         while (word := self._tokens[self._at]) in _ATTRIBUTES or word[:1] == '"':
             self._at += 1
@@ -255,7 +255,7 @@ def _struct_body(key: str, lookup: Lookup) -> types.Struct | None:
 
 
 def _joined(pieces: list[str]) -> str:
-    """With spaces where LLVM prints them."""
+    """Joins the pieces, with spaces where LLVM prints them."""
     text = []
     for previous, piece in zip(["(", *pieces], pieces, strict=False):
         is_tight = previous in ("(", "!") or piece in (",", ")")

@@ -224,7 +224,7 @@ def string_in_section(text: str, section: str) -> bytes:
 
 @functools.lru_cache(maxsize=1024)
 def attribute_group(text: str) -> Attributes:
-    """From a line such as `attributes #0 = { nounwind }`."""
+    """Reads a line such as `attributes #0 = { nounwind }`."""
     return Attributes(tokens.split(text[text.index("{") + 1 : -1], " ")) if text else NO_ATTRIBUTES
 
 

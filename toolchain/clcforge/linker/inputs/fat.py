@@ -110,7 +110,7 @@ def _images(name: str, data: bytes, expansion: _Expansion) -> list[Image] | None
 
 
 def choose(found: Sequence[Image], target: Target, cpu: str) -> list[Image]:
-    """Each bundle's images for this CPU. There are none unless every bundle has some."""
+    """Takes each bundle's images for this CPU. There are none unless every bundle has some."""
     bundles = itertools.groupby(found, key=lambda image: image.bundle)
     chosen = [_choose(list(bundle), target, cpu) for _, bundle in bundles]
     return [image for each in chosen for image in each] if all(chosen) else []

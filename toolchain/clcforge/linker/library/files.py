@@ -55,7 +55,7 @@ class Library(StoredModule):
         return symbol.attributes.value(LAYER_ATTRIBUTE) if symbol else None
 
     def _index_paths(self) -> list[Callable[[], str]]:
-        """Beside the library; or, if that folder is read-only, in the user's cache."""
+        """An index is beside its library or, if that folder is read-only, in the user's cache."""
         return [
             lambda: index.path_beside(self.path),
             lambda: str(paths.user_cache() / "indexes" / self._digest.hex()),

@@ -10,7 +10,7 @@ def exports(file: LibraryFile) -> list[str]:
 
 
 def suppliers(request: tuple[LibraryFile, tuple[str, ...]]) -> dict[str, dict[str, list[str]]]:
-    """For the functions of these names and the core that they reach: name, layer, overloads."""
+    """Groups these functions, and the core that they reach, by name and then by layer."""
     file, names = request
     library = open_library(file)
     found: dict[str, dict[str, list[str]]] = {}

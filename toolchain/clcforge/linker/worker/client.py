@@ -69,7 +69,7 @@ def call(name: str, argument: object) -> Any:
 
 
 def ask(name: str, argument: object, llvm_options: Sequence[str] = ()) -> Answer:
-    """As `call`, under some of LLVM's command-line options."""
+    """Does what `call` does, under some of LLVM's command-line options."""
     answer, status = _attempt(name, argument, llvm_options)
     if status is None:
         return answer
@@ -83,7 +83,7 @@ def ask(name: str, argument: object, llvm_options: Sequence[str] = ()) -> Answer
 
 
 def _attempt(name: str, argument: object, llvm_options: Sequence[str]) -> tuple[Answer, int | None]:
-    """With the worker's exit status, if it ended."""
+    """Returns the answer, and the worker's exit status if it ended."""
     with _free_workers:
         worker, is_reusable = _take(), False
         try:

@@ -47,7 +47,7 @@ def names_its_cause(log: str) -> bool:
 
 
 def last_function(traced_log: str) -> str | None:
-    """None if the last pass worked on the whole module."""
+    """Returns None if the last pass worked on the whole module."""
     for unit, name in reversed(_TRACED.findall(traced_log)):
         if unit in ("Function", "Module"):
             return name if unit == "Function" else None

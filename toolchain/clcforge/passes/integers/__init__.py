@@ -28,7 +28,7 @@ def before_code_generator(module: Module) -> None:
 
 
 def make_usual(module: Module, functions: Sequence[str]) -> None:
-    """Those in a signature, or in the value of a struct, stay."""
+    """Unusual integers stay only in a signature, or in the value of a struct."""
     intrinsics.run(module)
     wide.run(module)
     packed_bits.run(module, functions)

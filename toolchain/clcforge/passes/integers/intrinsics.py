@@ -13,7 +13,7 @@ _CHOICES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 
 
 def run(module: Module, *, also_usual: bool = False) -> None:
-    """Those on the integers of C stay, unless `also_usual`: then only those that OpenCL has."""
+    """Intrinsics on C's integers stay. Under `also_usual`, only those that OpenCL has do."""
     folds = (f"vector.reduce.{name}" for name in ("or", "and", "xor", "add", "mul", *_CHOICES))
     checked = (f"{s}{name}.with.overflow" for s in "su" for name in ("add", "sub", "mul"))
     groups: list[tuple[Iterable[str], Callable[[Call, Builder], Value], bool]] = [
@@ -132,7 +132,7 @@ def _saturating(call: Call, builder: Builder) -> Value:
 
 
 def _count(call: Call, builder: Builder) -> Value:
-    """Of the ones, once the zeros that are asked for have become the only ones."""
+    """Counts the ones, once the zeros that are asked for have become the only ones."""
     value, bits = call.arguments[0], call.type.integer_bits
     if call.intrinsic == "llvm.cttz":
         below = builder.binary("sub", value, 1)

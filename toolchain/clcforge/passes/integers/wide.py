@@ -82,7 +82,7 @@ def _negated_if(builder: Builder, condition: Value, value: Value) -> Value:
 
 
 def _magnitude(builder: Builder, value: Value, signed: bool) -> tuple[Value, Value]:
-    """And whether the value is negative."""
+    """Returns the magnitude, and whether the value is negative."""
     if not signed:
         return value, values.zero(types.I1)
     is_negative = builder.compare("slt", value, 0)
@@ -104,7 +104,7 @@ def _shifted(builder: Builder, opcode: str, value: Value, amount: Value) -> Valu
 
 
 def _bit_length(builder: Builder, value: Value) -> Value:
-    """As an `i64`."""
+    """Returns the number of significant bits, as an `i64`."""
     length: Value = values.zero(types.I64)
     for start in range(0, value.type.integer_bits, _WORD):
         word = builder.cast("trunc", builder.binary("lshr", value, start), types.I64)
@@ -173,7 +173,7 @@ def _to_integer(builder: Builder, value: Value, result: Type, signed: bool) -> V
 
 
 def _divide(function: Function, division: Instruction) -> None:
-    """One instruction if both operands fit a word, and otherwise one bit of the quotient a turn."""
+    """Takes one instruction if both operands fit a word, and else one quotient bit a turn."""
     type_, signed, wants_quotient = (
         division.type,
         division.opcode[0] == "s",

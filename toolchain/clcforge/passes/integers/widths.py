@@ -34,7 +34,7 @@ class _Narrow(NamedTuple):
 
 
 def widen(module: Module, functions: Sequence[str]) -> None:
-    """Also rewrites `trunc` to `i1` lanes. A signature or a struct keeps its widths."""
+    """This also rewrites `trunc` to `i1` lanes. A signature or a struct keeps its widths."""
     for function in module.edit(
         f for name in functions if (f := module[name]).has_unusual_integers
     ):

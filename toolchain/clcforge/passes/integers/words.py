@@ -133,7 +133,7 @@ class _Splitter:
         return [_constant_word(value, position) for position in range(_count(value.type))]
 
     def _extended(self, builder: Builder, value: Value, *, signed: bool) -> Words:
-        """To the end of its last word."""
+        """Extends the value to the end of its last word."""
         if value.type.integer_bits <= _WORD:
             return [builder.resize(value, types.integer(_WORD, value.type), signed=signed)]
         *lower, last = self._words(value)
@@ -194,7 +194,7 @@ def _fill(builder: Builder, words: Words, *, signed: bool) -> Value:
 
 
 def _shift_by(builder: Builder, opcode: str, words: Words, amount: Value) -> Words:
-    """By each power of two that the amount holds."""
+    """Shifts by each power of two that the amount holds."""
     for step in (2**n for n in range((_WORD * len(words) - 1).bit_length())):
         is_held = builder.compare("ne", builder.binary("and", amount, step), 0)
         pairs = zip(_shift(builder, opcode, words, step), words, strict=True)

@@ -9,7 +9,7 @@ _CASTS = ("addrspacecast", "bitcast")
 
 
 def text_at(module: Module, pointer: Value) -> bytes | None:
-    """Up to the terminator, or to the end of an array that has none."""
+    """Reads up to the terminator, or to the end of an array that has none."""
     offset = 0
     while isinstance(pointer, Instruction | values.Expression):
         step = 0 if pointer.opcode in _CASTS else _byte_offset(pointer)
@@ -40,7 +40,7 @@ def _byte_offset(step: Instruction | values.Expression) -> int | None:
 
 
 def choices(module: Module, pointer: Value) -> dict[Constant, bytes]:
-    """Each string that it can be, by its address. Empty unless all are constant."""
+    """Finds each string that the value can be, by its address. Empty unless all are constant."""
     found, queue = {}, [pointer]
     for each in queue:
         if isinstance(each, Instruction) and each.opcode in (*_CASTS, "select", "phi"):

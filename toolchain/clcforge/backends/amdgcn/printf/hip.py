@@ -29,7 +29,7 @@ class _String(NamedTuple):
 
 
 def write_record(writer: Writer, pieces: Sequence[Piece]) -> Value:
-    """In the buffer: the size and flags, the hash of a format in the metadata, the arguments."""
+    """Buffers the size and flags, the hash of a format in the metadata, and the arguments."""
     format_, arguments = _format_and_arguments(writer, pieces)
     hash_ = int.from_bytes(hashlib.sha256(format_.encode()).digest()[:_UNIT], "little")
     writer.tables.add(0, (), f"{hash_:x},{format_}")
@@ -52,7 +52,7 @@ def write_record(writer: Writer, pieces: Sequence[Piece]) -> Value:
 
 
 def write_message(writer: Writer, pieces: Sequence[Piece]) -> Value:
-    """By hostcalls: the stream, the format, the arguments."""
+    """Sends the stream, the format and the arguments by hostcalls."""
     format_, arguments = _format_and_arguments(writer, pieces)
     builder, text = writer.builder, format_.encode()
     size: Value = values.integer(types.I64, len(text) + 1)

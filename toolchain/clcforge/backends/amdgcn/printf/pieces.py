@@ -139,7 +139,7 @@ def _joined(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def protected(pieces: Sequence[Piece]) -> Iterator[str | Conversion]:
-    """With each character that would be misread as the argument of a `%c`."""
+    """Turns each character that would be misread into the argument of a `%c`."""
     for piece in pieces:
         if isinstance(piece, Conversion):
             yield piece

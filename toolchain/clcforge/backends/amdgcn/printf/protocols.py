@@ -92,7 +92,7 @@ def _hip_protocol(module: Module) -> str:
 
 
 def record(module: Module, protocol: str) -> None:
-    """As clang does, for the link that will lower the calls."""
+    """Notes the protocol in the module, as clang does, for the link that will lower the calls."""
     kinds = (values.metadata_string(kind) for kind, its in _KINDS.items() if its == protocol)
     module.add_flags(Flag(_MUST_AGREE, _KIND_FLAG, kind) for kind in kinds)
 

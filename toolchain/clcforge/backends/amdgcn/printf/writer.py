@@ -43,7 +43,7 @@ class Tables:
         return self._strings[text]
 
     def add_numbered(self, formats: Iterable[tuple[Sequence[int], str]]) -> int:
-        """Each with its arguments' sizes. Gives the number of the first."""
+        """Adds each format with its arguments' sizes. Gives the number of the first."""
         first = self._last + 1
         for self._last, (sizes, format_) in enumerate(formats, first):
             self.add(self._last, sizes, format_)
@@ -79,7 +79,7 @@ class Writer:
         return self.builder.call(self.tables.module[name].signature.result, name, arguments)
 
     def measured(self, string: Conversion) -> tuple[Value, Value]:
-        """Where its characters are, and how many its precision lets through."""
+        """Returns where the string's characters are, and how many its precision lets through."""
         is_null = self.builder.compare("eq", string.value, values.zero(types.POINTER))
         text = self.builder.select(is_null, self.tables.string(b"(null)"), string.value)
         before = self._block
@@ -116,7 +116,7 @@ class Writer:
         return self.builder.byte_at(place, size_of(value))
 
     def put_string(self, text: Value, length: Value, place: Value) -> None:
-        """Without a terminator."""
+        """Copies the string's characters, without a terminator."""
         copy = f"llvm.memcpy.p{AMDGCN.spaces.global_}.p{AMDGCN.spaces.generic}.i32"
         self.builder.call(types.VOID, copy, [place, text, length, values.zero(types.I1)])
 

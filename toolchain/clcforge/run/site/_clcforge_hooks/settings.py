@@ -30,7 +30,7 @@ def cannot_switch(compiler: str, why: str) -> None:
 
 
 def _say_once(text: str) -> None:
-    """Among all the processes of one run, of which the first makes an empty file."""
+    """Says it once among all the processes of one run. The first makes an empty file."""
     name = hashlib.sha256(f"{get('token')} {text!r}".encode()).hexdigest()[:24]
     mark = os.path.join(tempfile.gettempdir(), f"clcforge-said-{name}")
     if not os.path.lexists(mark):

@@ -91,7 +91,7 @@ def _in_the_mode(name: str, original: Callable[..., Any], builder: Any, *operand
 
 
 def _forget_kernels(triton: Any) -> None:
-    """Those in memory were compiled before `clcforge.enable`, with other math."""
+    """The kernels in memory were compiled before `clcforge.enable`, with other math."""
     for each in gc.get_objects():
         if issubclass(type(each), triton.JITFunction):
             for name in ("device_caches", "cache"):
