@@ -148,7 +148,7 @@ def test_a_kernel_becomes_ptx_that_ptxas_accepts(built, tmp_path):
 def test_the_documented_math_primitives_can_be_overridden(built, target):
     """A library drops what nothing calls, and an override of that would stop linking."""
     page = (ROOT / "docs/adding-a-target.md").read_text().partition("that it may override")[2]
-    cells = re.findall(r"^\| (`[a-z].*?) \|", page, re.MULTILINE)
+    cells = re.findall(r"^\| (`[a-z].*?) \|", page.partition("\n## ")[0], re.MULTILINE)
     names = [name for cell in cells for name in re.findall(r"`(\w+)`", cell)]
     assert {"quick_recip", "native_sin"} <= set(names)
     library = Library(str(built / f"lib/{target}/libopencl.bc"))
