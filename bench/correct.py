@@ -7,6 +7,7 @@ With names it prints their rows. Without, it also writes its part of docs/refere
 
 import argparse
 import ctypes
+import functools
 import math
 import statistics
 import sys
@@ -69,7 +70,10 @@ def _host(names: Sequence[str]) -> str:
 
 def _gpu(names: Sequence[str]) -> str:
     chosen = [Function(name, FLOAT) for name in names]
-    libraries = {"correct": modelled.our_file("correct"), "default": modelled.our_file()}
+    libraries: dict[str, modelled.Library] = {
+        "correct": functools.partial(modelled.our_opencl, options=["--math=correct"]),
+        "default": modelled.our_opencl,
+    }
     by_gpu = [modelled.measure(cpu, libraries, chosen) for cpu in _GPUS]
     figures = {f.name: [rows[f][mode] for rows in by_gpu for mode in libraries] for f in chosen}
     columns = zip(*figures.values(), strict=True)

@@ -103,8 +103,8 @@ def opencl_source(functions: Sequence[Function], cpu: str) -> str:
     return declarations + _source(functions, cpu, lambda each: each.callee)
 
 
-def our_opencl(functions: Sequence[Function], cpu: str) -> bytes:
-    code = Gpu(cpu).compile(opencl_source(functions, cpu))
+def our_opencl(functions: Sequence[Function], cpu: str, options: Sequence[str] = ()) -> bytes:
+    code = Gpu(cpu).compile(opencl_source(functions, cpu), options)
     return instructions.cubin(code.decode(), cpu) if is_nvidia(cpu) else code
 
 
