@@ -15,7 +15,7 @@ from tools.simulator.sass import cubin
 
 _NAMED = set(re.findall(r"python -m bench\.(\w+)", pages.PERFORMANCE.read_text()))
 _SMALL = {
-    "builtins": ["get_local_id", "--cpu=gfx90a"],
+    "builtins": ["get_global_id", "--cpu=gfx90a"],
     "consumers": ["--only=HIP.*doubles"],
     "correct": ["exp"],
     "kernels": ["n_body", "--no-times"],

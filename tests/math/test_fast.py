@@ -178,4 +178,7 @@ def test_fast_math_options_do_not_contradict_it():
 @pytest.mark.parametrize("gpu", activations.GPUS)
 def test_activations_stay_within_a_step_of_bf16_but_in_their_tails(gpu):
     for name, errors in activations.errors(gpu, [FAST]).items():
-        assert errors.steps <= 1 and errors.in_tail <= 2**-10, (name, errors)
+        assert errors.steps <= 1, (name, errors)
+        # Only the GELUs cancel in their tails, which leaves `erf`'s or `tanh`'s error times x.
+        cancels = name.startswith("GELU")
+        assert errors.in_tail <= 2**-10 if cancels else errors.steps_in_tail <= 1, (name, errors)

@@ -11,6 +11,7 @@ from clcforge.ir.builder import Builder
 from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.values import Value
+from clcforge.passes import fpclass
 
 REGISTERS = {types.I16: "h", types.I32: "r", types.I64: "l", types.FLOAT: "f", types.DOUBLE: "d"}
 
@@ -37,6 +38,7 @@ def mend(module: Module, version: int) -> None:
     if version < 20:
         rewriting.replace_opcodes(module, ["icmp"], "lane", _lane_by_lane)
     if version < older.MODERN:
+        fpclass.run(module)
         module.triple, module.data_layout = _TRIPLE, _DATA_LAYOUT
         numbers = module.add_metadata(values.integer(types.I32, n) for n in _NVVM_VERSION)
         module.set_named_metadata("nvvmir.version", [numbers])
