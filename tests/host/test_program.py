@@ -301,3 +301,14 @@ def test_an_exported_function_is_callable_from_c(built, tmp_path):
     run(need("cc"), "-pie", "main.c", "k.o", "-o", "main", cwd=tmp_path)
     assert run(tmp_path / "main") == "1.8591"
     assert "kern_imp" not in run(need("nm"), tmp_path / "k.o")
+
+
+def test_the_object_reaches_symbols_that_are_far_from_it(built, tmp_path):
+    """In a program at a fixed address, such as Debian's Python, `stdout` is 2^47 bytes away."""
+    source = """global int count = 6;
+    void say(void) { printf("%d", ++count); }"""
+    (tmp_path / "k.o").write_bytes(clcforge.compile(source, "host", options=["-cl-std=CL3.0"]))
+    (tmp_path / "main.c").write_text("void say(void); int main(void) { say(); }")
+    run(need("cc"), "-shared", "k.o", "-o", "libk.so", cwd=tmp_path)
+    run("cc", "-no-pie", "main.c", tmp_path / "libk.so", "-o", "main", cwd=tmp_path)
+    assert run(tmp_path / "main") == "7"

@@ -78,7 +78,7 @@ def test_the_users_sitecustomize_and_path_keep_working(tmp_path):
     write(tmp_path / "ü a/sitecustomize.py", "print('theirs'); value = 3")
     write(tmp_path / "ü a/mine.py", "")
     script = "import mine, sitecustomize; print(sitecustomize.value)"
-    done = python("-c", script, PYTHONPATH=str(tmp_path / "ü a"))
+    done = python("-c", script, PYTHONPATH=str(tmp_path / "ü a"), PYTHONUNBUFFERED="")
     assert (done.stdout, done.stderr) == ("theirs\ntheirs\n3\n", "")  # clcforge is Python too
 
 

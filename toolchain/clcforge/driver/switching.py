@@ -46,6 +46,7 @@ def from_command_line(arguments: Sequence[str]) -> int:
     _switch(options.math, command, is_verbose=options.v)
     for each in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and that is inherited
         signal.signal(each, signal.SIG_DFL)
+    print(end="", flush=True)  # What a user's `sitecustomize` printed would be lost.
     try:
         os.execvp(command[0], command)
     except OSError as failure:

@@ -262,6 +262,10 @@ class Module(Entities):
         key = tokens.key_of(name)
         self.entities[key] = headers.with_linkage(self.entities[key], linkage)
 
+    def make_preemptable(self, name: str) -> None:
+        key = tokens.key_of(name)
+        self.entities[key] = headers.preemptable(self.entities[key])
+
     def set_convention(self, name: str, convention: str) -> None:
         """Sets the calling convention of a function that has the default one.
 

@@ -33,7 +33,7 @@ def run(module: Module, target: Target, defined: Collection[str]) -> None:
     # A code object cannot bind an exported name to itself, as SPIR's `dso_local` promises.
     for each in module.symbols():
         if each.is_exported:
-            module.set_linkage(each.name, each.linkage)
+            module.make_preemptable(each.name)
     if target.spaces.private != target.spaces.generic:
         by_value = (module[name] for name in kernels if module[name].may_have_attribute("byval"))
         for kernel in module.edit(by_value):

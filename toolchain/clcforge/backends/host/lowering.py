@@ -107,6 +107,9 @@ def lower(
             )
         )
     hooks.define_outside_kernels(module)
+    # SPIR promises that every symbol is near, but `stdout` may be anywhere in the process.
+    for name in [each.name for each in module.symbols()]:
+        module.make_preemptable(name)
     finds_guards = machine.opt >= 2 and module.defines(launch.RUN_GUARDED)
     if finds_guards:
         module = session.run_passes(module, machine, guards.PREPARATION)

@@ -81,6 +81,13 @@ def with_linkage(text: str, new: str) -> str:
     return lead["start"] + "".join(f"{word} " for word in words) + text[lead.end() :]
 
 
+def preemptable(text: str) -> str:
+    """Takes out the promise that the symbol is defined in the same shared object."""
+    lead = _lead(text)
+    words = text[lead.end("start") : lead.end()].replace("dso_local ", "")
+    return lead["start"] + words + text[lead.end() :]
+
+
 def with_convention(text: str, convention: str) -> str:
     """A function that had the default one."""
     end = _lead(text).end()
