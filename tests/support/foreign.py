@@ -36,6 +36,7 @@ _VECTORS = "".join(
 )
 _NVCC_PRELUDE = """
 #define ITEM (blockIdx.x * blockDim.x + threadIdx.x)
+#define generic
 typedef unsigned char uchar;
 """
 _EXTERNAL = """
@@ -151,6 +152,8 @@ class Setting(NamedTuple):
 
     def can_call(self, function):
         """Triton passes only scalars, and only by value."""
+        if self.compiler == "nvcc" and function.name.startswith("__nv_v"):
+            return False  # It has its own code for packed integers, such as `vabsdiff2`.
         types = (function.signature.result, *function.signature.parameters)
         return self.compiler != "triton" or all(isinstance(t, Type) and t.width == 1 for t in types)
 
