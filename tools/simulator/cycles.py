@@ -1,7 +1,7 @@
 """Modelled cycles: how long the issued instructions keep one scheduler's busiest pipe.
 
 That is the time of a kernel which has enough waves to hide every latency, and is not bound by
-memory. docs/testing.md gives the sources of the rates, and what is left out.
+memory. docs/performance.md gives the sources of the rates, and what is left out.
 """
 
 import functools

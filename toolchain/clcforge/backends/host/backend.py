@@ -65,7 +65,7 @@ class HostBackend(Backend):
         module, self.kernels, self._builtins = lowering.lower(
             session, module, self.machine, origins.library, forms
         )
-        # OpenCL C has no C origins.library, so a `memset` or a `sinf` of its own may do anything.
+        # OpenCL C has no C library, so a `memset` or a `sinf` of its own may do anything.
         own = (each.name for each in module.symbols() if each.is_local)
         module.rename({name: module.fresh_name(name) for name in own if self.loader_supplies(name)})
         return module

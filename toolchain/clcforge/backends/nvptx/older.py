@@ -12,6 +12,7 @@ from clcforge.ir.instructions import Call, Instruction
 from clcforge.ir.module import Module
 from clcforge.ir.values import Value
 from clcforge.passes import fpclass
+from clcforge.passes.integers import intrinsics
 
 REGISTERS = {types.I16: "h", types.I32: "r", types.I64: "l", types.FLOAT: "f", types.DOUBLE: "d"}
 
@@ -23,7 +24,6 @@ _NVVM_NAMES = {
     **{name: name for name in ("fabs", "ceil", "floor", "trunc")},
     **{"maxnum": "fmax", "minnum": "fmin"},
 }
-_EXTREMES = {"smax": "sgt", "smin": "slt", "umax": "ugt", "umin": "ult"}
 
 Expansion = Callable[[Call, Builder], Value]
 
@@ -69,10 +69,10 @@ def _expansions() -> Iterator[tuple[int, str, Expansion]]:
         "minimum": _written("min.NaN.f{}"),
         "rint": _written("cvt.rni.f{0}.f{0}"),
         "copysign": _copysign,
-        "abs": _absolute,
+        "abs": intrinsics.magnitude,
         "is.constant": lambda *_: values.integer(types.I1, 0),
         **{name: functools.partial(_renamed, own) for name, own in _NVVM_NAMES.items()},
-        **{name: functools.partial(_extreme, order) for name, order in _EXTREMES.items()},
+        **dict.fromkeys(intrinsics.CHOICES, intrinsics.choose),
         **dict.fromkeys(("sadd.sat", "ssub.sat", "uadd.sat", "usub.sat"), _saturated),
     }
     yield from ((older.MODERN, f"llvm.{name}", expand) for name, expand in in_libnvvm.items())
@@ -98,16 +98,6 @@ def _copysign(call: Call, builder: Builder) -> Value:
 
 def _renamed(name: str, call: Call, builder: Builder) -> Value:
     return builder.call(call.type, f"llvm.nvvm.{name}.{REGISTERS[call.type]}", call.arguments)
-
-
-def _absolute(call: Call, builder: Builder) -> Value:
-    x = call.arguments[0]
-    negated = builder.binary("sub", values.zero(x.type), x)
-    return builder.select(builder.compare("slt", x, 0), negated, x)
-
-
-def _extreme(order: str, call: Call, builder: Builder) -> Value:
-    return builder.select(builder.compare(order, *call.arguments), *call.arguments)
 
 
 def _saturated(call: Call, builder: Builder) -> Value:

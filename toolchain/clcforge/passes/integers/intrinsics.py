@@ -9,17 +9,17 @@ from clcforge.ir.instructions import Call, intrinsic_name
 from clcforge.ir.module import Module
 from clcforge.ir.values import Value
 
-_CHOICES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
+CHOICES = {"smin": "slt", "smax": "sgt", "umin": "ult", "umax": "ugt"}
 
 
 def run(module: Module, *, also_usual: bool = False) -> None:
     """Intrinsics on C's integers stay. Under `also_usual`, only those that OpenCL has do."""
-    folds = (f"vector.reduce.{name}" for name in ("or", "and", "xor", "add", "mul", *_CHOICES))
+    folds = (f"vector.reduce.{name}" for name in ("or", "and", "xor", "add", "mul", *CHOICES))
     checked = (f"{s}{name}.with.overflow" for s in "su" for name in ("add", "sub", "mul"))
     groups: list[tuple[Iterable[str], Callable[[Call, Builder], Value], bool]] = [
         (folds, _reduce, also_usual),
-        (_CHOICES, _choose, also_usual),
-        (["abs"], _magnitude, also_usual),
+        (CHOICES, choose, also_usual),
+        (["abs"], magnitude, also_usual),
         (("scmp", "ucmp"), _three_way_comparison, also_usual),
         (checked, _overflowing, also_usual),
         (("fshl", "fshr"), funnel_shift, also_usual),
@@ -43,8 +43,8 @@ def _reduce(call: Call, builder: Builder) -> Value:
     name = call.intrinsic.rpartition(".")[2]
 
     def combine(left: Value, right: Value) -> Value:
-        if name in _CHOICES:
-            return builder.select(builder.compare(_CHOICES[name], left, right), left, right)
+        if name in CHOICES:
+            return builder.select(builder.compare(CHOICES[name], left, right), left, right)
         return builder.binary(name, left, right)
 
     return functools.reduce(combine, builder.lanes(call.arguments[0]))
@@ -70,12 +70,12 @@ def funnel_shift(call: Call, builder: Builder) -> Value:
     return builder.binary("or", builder.binary(*parts[0]), builder.binary(*parts[1]))
 
 
-def _choose(call: Call, builder: Builder) -> Value:
-    predicate, (left, right) = _CHOICES[call.intrinsic.removeprefix("llvm.")], call.arguments
+def choose(call: Call, builder: Builder) -> Value:
+    predicate, (left, right) = CHOICES[call.intrinsic.removeprefix("llvm.")], call.arguments
     return builder.select(builder.compare(predicate, left, right), left, right)
 
 
-def _magnitude(call: Call, builder: Builder) -> Value:
+def magnitude(call: Call, builder: Builder) -> Value:
     value = call.arguments[0]
     negated = builder.binary("sub", values.zero(call.type), value)
     return builder.select(builder.compare("slt", value, 0), negated, value)
