@@ -6,8 +6,8 @@ import pytest
 
 from clcforge import Error, targets
 from clcforge.ir import bitcode, llvm, rewriting
-from clcforge.ir.llvm.bitcode import is_truncated, producer_version
 from clcforge.ir.module import Module
+from clcforge.ir.raw_bitcode import is_truncated, producer_version
 from clcforge.layouts.writer import Writer, module_in
 
 # What no library has today, at the edges of each encoding.

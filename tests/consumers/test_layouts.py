@@ -10,7 +10,7 @@ import pytest
 
 import clcforge
 from clcforge.ir import llvm
-from clcforge.ir.llvm.bitcode import producer_version
+from clcforge.ir.raw_bitcode import producer_version
 from clcforge.layouts import writer
 from support import checkouts
 from support.checkouts import SMALL_KERNEL, contents, scons, steps, write

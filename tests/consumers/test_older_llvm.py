@@ -8,8 +8,8 @@ import clcforge
 from clcforge import targets
 from clcforge.ir import bitcode, llvm, older
 from clcforge.ir.attributes import NO_ATTRIBUTES
-from clcforge.ir.llvm.bitcode import producer_version
 from clcforge.ir.module import Module
+from clcforge.ir.raw_bitcode import producer_version
 from clcforge.layouts import writer
 from support.checkouts import write
 from support.consumers import LIBDEVICE

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 from clcforge import Error, mangling
 from clcforge.driver import dependencies, response_files
-from clcforge.ir import llvm
+from clcforge.ir import llvm, raw_bitcode
 from clcforge.ir.linking.retarget import Retargeter
-from clcforge.ir.llvm import bitcode
 from clcforge.ir.module import Module
 from clcforge.ir.text import tokens
 from clcforge.linker.inputs import fat, formats
@@ -95,7 +94,7 @@ def test_a_damaged_archive_is_read_or_refused(body, data):
 @given(st.sampled_from(list(formats._MAGICS)), st.binary(max_size=120))
 def test_any_bytes_after_a_magic_are_read_or_refused(magic, rest):
     assert formats.kind(magic + rest) == formats._MAGICS[magic]
-    assert bitcode.producer_version(magic + rest) is None
+    assert raw_bitcode.producer_version(magic + rest) is None
     with contextlib.suppress(Error):
         assert all(image.data in rest for image in fat.images("f", magic + rest) or ())
 

@@ -57,8 +57,13 @@ class Backend:
         """Returns those of a function's features that the CPU does not have."""
         return ()
 
-    def conflicts(self, inputs: Sequence[tuple[str, Module]]) -> Iterator[str]:
-        """Why these modules, each with its file's name, cannot be linked."""
+    def conflicts(
+        self, inputs: Sequence[tuple[str, Module]], sources: Collection[Module]
+    ) -> Iterator[str]:
+        """Says why these modules, each with its file's name, cannot be linked.
+
+        `sources` are those among them that the driver has compiled.
+        """
         return iter(())
 
     def runtime_symbols(self, *, has_kernels: bool) -> Sequence[str]:

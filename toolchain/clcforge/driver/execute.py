@@ -157,7 +157,7 @@ class _Command:
             self.warnings.add(each.warnings)
         defers = not any("code-object-version" in word for word in flags)
         return [
-            _input(source, each.bitcode)._replace(defers_flags=defers)
+            _input(source, each.bitcode)._replace(defers_flags=defers, is_source=True)
             for source, each in zip(sources, compiled, strict=True)
         ]
 

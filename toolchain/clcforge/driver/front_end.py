@@ -7,10 +7,13 @@ import tempfile
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clcforge import clang, paths, targets, tools
+from clcforge import backends, clang, paths, targets, tools
+from clcforge.backends.steps import Source
 from clcforge.driver import dependencies, languages, sdk
 from clcforge.driver.reading import InputFile
 from clcforge.errors import Error, UsageError
+from clcforge.linker.inputs import formats
+from clcforge.linker.worker import client
 from clcforge.targets import Target
 
 # clang's driver takes this option only for AMD's GPUs, and calls it unused elsewhere.
@@ -85,7 +88,8 @@ def compile_all(
         languages.check(source.name, source.language, target)
         words = command(target, cpu, flags, source.language)
         try:
-            compiled.append(_compile_source(source, words, list_headers))
+            first = _compile_source(source, words, list_headers)
+            compiled.append(first._replace(bitcode=_settled(source, first.bitcode, words, target)))
         except Error as failure:
             hint = sdk.hint(source.language, str(failure)) if sdk.WITHOUT in words else ""
             problems += [*failure.messages[:-1], failure.messages[-1] + hint]
@@ -102,6 +106,17 @@ def check_llvm_options(options: Sequence[str]) -> None:
     except Error as failure:
         reasons = re.findall(r"\(LLVM option parsing\): (.*?)(?:  Try: .*)?$", str(failure), re.M)
         raise UsageError("-mllvm: " + ("\n  ".join(reasons) or str(failure))) from None
+
+
+def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Target) -> bytes:
+    if "-emit-llvm" not in words or formats.kind(made) not in ("bitcode", "ir"):
+        return made
+    again = backends.steps_of(target).recompiled(
+        Source(source.name, made, source.language in languages.CPP),
+        lambda flags: _compile(source, [*words, *flags]).bitcode,
+        client.call,
+    )
+    return again or made
 
 
 def _compile_source(source: InputFile, words: Sequence[str], list_headers: bool) -> Compiled:

@@ -7,6 +7,7 @@ from clcforge.errors import UsageError
 from clcforge.targets import Target
 
 OPENCL = ("cl", "clcpp")
+CPP = ("clcpp", "hip", "cuda", "c++")
 # Each has one kind of GPU, and a flag that leaves out the host's half.
 OFFLOADING = {
     "hip": (targets.AMDGCN, ("--offload-device-only", "--no-gpu-bundle-output")),

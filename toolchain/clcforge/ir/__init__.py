@@ -8,6 +8,7 @@ variable as the text that LLVM printed, and parses one into typed values only wh
     function, control_flow               the typed model
     builder, rewriting                   writing and replacing instructions
     linking/                             copying symbols between modules
+    raw_bitcode                          what a file's bytes tell, without LLVM
     llvm/                                llvmlite; importing it loads LLVM
     text/                                tokens, the parser and the printer; private to `ir`
 """

@@ -174,13 +174,15 @@ class Module(Entities):
         return any(map(UNUSUAL_INTEGER.search, self.entities.values()))
 
     def has_arrays_of_pointers(self, spaces: Iterable[int]) -> bool:
-        endings = [f" x {types.Pointer(space)}]" for space in spaces]
-        return any(each in text for text in self.entities.values() for each in endings)
+        """This covers those whose length the code computes."""
+        pointers = map(types.Pointer, spaces)
+        marks = [mark for each in pointers for mark in (f" x {each}]", f"alloca {each}, i")]
+        return any(each in text for text in self.entities.values() for each in marks)
 
     @property
     def has_unions(self) -> bool:
         """Says whether a type is named as clang names a union."""
-        return any(key.startswith("%union.") for key in self.entities)
+        return any(key.startswith(("%union.", '%"union.')) for key in self.entities)
 
     def is_named_in_assembly(self, name: str) -> bool:
         word = re.compile(rf"(?<![\w.$]){re.escape(name)}(?![\w.$])")

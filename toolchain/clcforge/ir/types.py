@@ -3,6 +3,8 @@
 import functools
 from collections.abc import Callable, Iterable, Iterator
 
+from clcforge.ir.text import tokens
+
 # Total bits and fraction bits of the IEEE interchange formats.
 _FORMATS = {
     "half": (16, 10),
@@ -146,6 +148,10 @@ class NamedStruct(Struct):
     def __init__(self, spelling: str, read_body: Callable[[], Struct | None]) -> None:
         Type.__init__(self, spelling)
         self._read_body = read_body
+
+    @property
+    def name(self) -> str:
+        return tokens.name_of(str(self))
 
     @functools.cached_property
     def body(self) -> Struct | None:

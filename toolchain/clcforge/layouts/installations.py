@@ -114,7 +114,7 @@ _ROCM_BITCODE = (
 
 
 def _rocm_at(vendor: Vendor, folder: Path) -> Installation | None:
-    from clcforge.ir.llvm.bitcode import producer_version
+    from clcforge.ir.raw_bitcode import producer_version
 
     within = (sorted(folder.glob(f"{each}/ocml.bc"), reverse=True) for each in _ROCM_BITCODE)
     for library in (folder / "ocml.bc", *(each for found in within for each in found)):

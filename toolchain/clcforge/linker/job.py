@@ -14,6 +14,7 @@ class Input(NamedTuple):
     defers_flags: bool = False  # a source, which takes the code-object version of the others
     is_whole: bool = False  # an archive of which every member is linked
     is_library: bool = False  # only the symbols that are needed are taken from it
+    is_source: bool = False  # the driver has compiled it, and seen its types
 
 
 class LibraryFile(NamedTuple):

@@ -25,7 +25,8 @@ class Joined:
         self._backend = backend
         self._sources = {name: (owner, name) for name, owner in table.definitions.items()}
         self._numbers = itertools.count(1)
-        problems += backend.conflicts([(each.name, each.module) for each in table.inputs])
+        sources = [each.module for each in table.inputs if each.is_source]
+        problems += backend.conflicts([(each.name, each.module) for each in table.inputs], sources)
         self._data_layout = adapting.share_data_layout(table.inputs, backend.target)
         adapting.defer_flags(table.inputs, backend.target)
         modules = {each: self._prepared(each) for each in table.inputs}

@@ -48,11 +48,14 @@ class AmdgcnBackend(Backend):
     def lacking_features(self, needed: tuple[str, ...]) -> Sequence[str]:
         return features.lacking(self.machine, needed)
 
-    def conflicts(self, inputs: Sequence[tuple[str, Module]]) -> Iterator[str]:
-        if self._may_clear_pointers:
-            from clcforge.backends.amdgcn import pointer_arrays
+    def conflicts(
+        self, inputs: Sequence[tuple[str, Module]], sources: Collection[Module]
+    ) -> Iterator[str]:
+        bitcode = [(name, module) for name, module in inputs if module not in sources]
+        if self._may_clear_pointers and bitcode:
+            from clcforge.backends.amdgcn import hidden_arrays
 
-            yield from pointer_arrays.beyond_mending(inputs)
+            yield from hidden_arrays.found_in_bitcode(bitcode, [module for _, module in inputs])
         # An optimiser numbers each module's printf formats from 1, and puts those in its code.
         first: dict[str, tuple[int, str]] = {}
         for position, (name, module) in enumerate(inputs):

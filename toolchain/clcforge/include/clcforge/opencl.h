@@ -311,9 +311,3 @@ __CLC_BFLOAT16(16)
 #if defined(__OPENCL_CPP_VERSION__) || __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
 #endif
-
-/* The linker takes a clearing by a constant zero for clang's own, and makes its pointers null. A
-   program's own must give zero bytes, so its byte is no constant until the optimiser has run. */
-#if defined(__AMDGCN__) && !defined(__OPENCL_CPP_VERSION__)
-#define __builtin_memset(to, byte, size) __builtin_memset(to, (int){byte}, size)
-#endif

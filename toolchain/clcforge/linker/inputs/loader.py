@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from clcforge import elf
 from clcforge.errors import Error
 from clcforge.files import decoded
-from clcforge.ir import llvm
-from clcforge.ir.llvm import bitcode, reading
+from clcforge.ir import llvm, raw_bitcode
+from clcforge.ir.llvm import reading
 from clcforge.ir.module import Module
 from clcforge.linker.inputs import fat, formats
 from clcforge.linker.job import Input
@@ -40,7 +40,7 @@ class InputModule:
         self.module = module
         self.is_override = is_override
         self.on_demand = on_demand
-        self.defers_flags = False  # as in `Input`
+        self.defers_flags = self.is_source = False  # as in `Input`
         # Those that other modules can see. No pass renames one.
         self.definitions = [
             each.name
@@ -76,6 +76,7 @@ class Loader:
                         InputModule(name, module, is_override=each.is_override, on_demand=on_demand)
                     )
                     loaded[-1].defers_flags = each.defers_flags
+                    loaded[-1].is_source = each.is_source
             except Error as failure:
                 self._problems += failure.messages
         return loaded
@@ -165,7 +166,7 @@ def _embedded_bitcode(name: str, data: bytes) -> bytes:
 
 
 def _from_bitcode(name: str, data: bytes, may_hold: bool) -> Module:
-    version = bitcode.producer_version(data)
+    version = raw_bitcode.producer_version(data)
     if version and int(version.partition(".")[0]) > LLVM_VERSION:
         raise Error(
             f"{name} is bitcode from LLVM {version}, which is newer than our LLVM {LLVM_VERSION}\n"
@@ -173,12 +174,12 @@ def _from_bitcode(name: str, data: bytes, may_hold: bool) -> Module:
         )
     truncated = Error(f"{name} is truncated: its bitcode ends after {len(data)} bytes")
     has_strings = version is not None and int(version.partition(".")[0]) >= _FIRST_SUPPORTED
-    if bitcode.is_truncated(data, with_strings=has_strings):
+    if raw_bitcode.is_truncated(data, with_strings=has_strings):
         raise truncated
     try:
         return reading.module_of(data, may_hold=may_hold)
     except llvm.LLVMError as failure:
-        if bitcode.is_truncated(data, with_strings=True):
+        if raw_bitcode.is_truncated(data, with_strings=True):
             raise truncated from None
         raise Error(f"{name} is not valid bitcode: {_reason(failure)}") from None
 

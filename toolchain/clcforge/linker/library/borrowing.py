@@ -51,5 +51,5 @@ def _cut(
         if name in defined or name in own:
             module.set_linkage(name, "linkonce" if name in defined else "internal")
     part = InputModule(library.name, module, is_override=False, on_demand=True)
-    part.defers_flags = library.defers_flags
+    part.defers_flags, part.is_source = library.defers_flags, library.is_source
     return part

@@ -1,19 +1,21 @@
-"""What the outer frame of a bitcode file tells without LLVM: who wrote it, and if it is whole."""
+"""What a bitcode file's bytes tell without LLVM, such as who wrote it, and if it is whole."""
 
 import functools
+import itertools
 import re
 import struct
+from collections.abc import Callable
 
 _IDENTIFICATION_BLOCK = 13
 _CHAR6 = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 _BLOCK_HEADER = struct.Struct("<II")
 _ENTER_BLOCK = 1
-# "LLVM" in characters of each width.
-_PREFIXES = {
-    width: sum(
-        (_CHAR6.index(c) if width == 6 else ord(c)) << n * width for n, c in enumerate("LLVM")
-    )
-    for width in (6, 7, 8)
+# The ways to write a letter, by their widths. The last is that of a record with no abbreviation.
+_CODES: dict[int, Callable[[str], int]] = {
+    6: _CHAR6.index,
+    7: ord,
+    8: ord,
+    12: lambda letter: ord(letter) % 32 | 32 | ord(letter) // 32 << 6,
 }
 
 
@@ -50,7 +52,8 @@ def producer_version(data: bytes) -> str | None:
 def _version_in(block: bytes) -> str | None:
     bits = int.from_bytes(block, "little")
     # The block is one string after a short preamble, so each encoding and offset is tried.
-    for width, prefix in _PREFIXES.items():
+    for width in (6, 7, 8):
+        prefix = _packed("LLVM", width)
         for start in range(160):
             if bits >> start & (1 << 4 * width) - 1 == prefix:
                 codes = (bits >> start + n * width & (1 << width) - 1 for n in range(4, 12))
@@ -58,3 +61,16 @@ def _version_in(block: bytes) -> str | None:
                 found = re.match(r"\d+\.\d+", text)
                 return found[0] if found else None
     return None
+
+
+def may_spell(data: bytes, word: str) -> bool:
+    """Says whether a name may have this word in it. That can start at any bit of a byte."""
+    for width, shift in itertools.product(_CODES, range(8)):
+        shifted = (_packed(word, width) << shift).to_bytes(2 * len(word), "little")
+        if shifted[bool(shift) : (shift + width * len(word)) // 8] in data:
+            return True
+    return False
+
+
+def _packed(word: str, width: int) -> int:
+    return sum(_CODES[width](letter) << n * width for n, letter in enumerate(word))

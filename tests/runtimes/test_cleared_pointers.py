@@ -1,0 +1,191 @@
+"""Arrays of `local` and `private` pointers on `amdgcn`, which clang clears though null is not 0."""
+
+import numpy as np
+import pytest
+
+import clcforge
+from support import random_initialisers
+from support.checkouts import write
+from support.random_initialisers import FORMS, LANGUAGES, UNTYPED, prelude
+from support.tools import clcforge_command, need, run
+from tools import simulator
+
+pytestmark = pytest.mark.usefixtures("built")
+
+CL2 = "-cl-std=CL2.0"
+
+
+def results(source, options, given, opt=3):
+    out = np.int32(given)
+    code = clcforge.compile(source, "amdgcn", "gfx942", opt=opt, options=["-w", *options])
+    simulator.load(code)["k"](1, 1, out)
+    return out.tolist()
+
+
+def by_clang(source, *options):
+    command = [need("clang-22"), "--target=amdgcn-amd-amdhsa", "-mcpu=gfx942", "-nogpulib", "-O2"]
+    output = ["-S", "-emit-llvm", "-xcl", CL2, "-", "-o", "-"]
+    return run(*command, *options, *output, input=source.encode()).encode()
+
+
+@pytest.mark.parametrize("start", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (4, 8))])
+@pytest.mark.parametrize("has_unions", [False, True])
+@pytest.mark.parametrize(("language", "form"), [(e, form) for e in FORMS for form in FORMS[e]])
+def test_random_initialisers_give_null_pointers_or_are_refused(language, form, has_unions, start):
+    for seed in range(start, start + 4):
+        source, count = random_initialisers.program(language, form, seed, has_unions)
+        try:
+            found = results(source, LANGUAGES[language][0], [1, *[0] * count])
+        except clcforge.Error as refusal:
+            assert (has_unions or form in UNTYPED) and "clears a union" in str(refusal), source
+        else:
+            assert all(found), source
+
+
+@pytest.mark.parametrize(
+    ("language", "body"),
+    [
+        ("c", "P all[*o + 1] = {}; *o = !all[1];"),
+        ("hip", "long room[9]; new (room) Pair(); *o = !*(P *)room;"),
+        ("hip", "Pair room; *o = (new (&room) Ints{})->n[1];"),
+        ("hip", "long room[9]; new (room) Later{{}, (P)8}; *o = !*(P *)room;"),
+    ],
+)
+def test_a_clearing_of_no_known_type_or_length_is_refused(language, body):
+    types = (
+        """struct Pair { P p[2]; }; struct Ints { int n[2]; }; struct Later { P p[2][2], q; };"""
+    )
+    new = random_initialisers.NEW * (language == "hip")
+    with pytest.raises(clcforge.Error, match=r"'k' of .* memory of no known type or length"):
+        results(f"{prelude(language)}{types}{new} KERNEL {{ {body} }}", LANGUAGES[language][0], [1])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Pair two[2] = {{{at, at}}}; *o = !two[1].p[*o] && two[0].p[1] == at;",
+        "Pair a = {{at, at}}, b = {{at}}; *o = !(*o ? &b : &a)->p[*o];",
+        "Pair a = {{at, at}}, b = {{at}}; *o = !either(*o, &a, &b)->p[*o];",
+    ],
+)
+def test_an_array_that_a_loop_a_choice_or_a_call_reaches(body):
+    source = f"""{UNIONS} Pair *either(int n, Pair *a, Pair *b) {{ return n ? b : a; }}
+      kernel void k(global int *o) {{ local int tile[2]; local int *at = tile; {body} }}"""
+    assert results(source, [CL2], [1]) == [1]
+
+
+UNIONS = """
+typedef union { local int *p[4]; int n; } Shown;
+typedef union { local int *p[2]; long n[4]; } Hidden;
+typedef struct { int n; Hidden inner; } Outer;
+typedef union { float x; uint bits; } Small;
+typedef union { float x[8]; uint bits[8]; } Large;
+typedef struct { local int *p[2]; } Pair;
+"""
+IS_SET = "__attribute__((noinline)) bool is_set(Hidden *u, int i) { return u->p[i]; }"
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "culprit"),
+    [
+        ("global Shown u;", "*o = !u.p[*o];", "u"),
+        ("global Hidden u;", "*o = !u.p[1];", "u"),
+        ("global Hidden u;", "*o = !u.p[0];", "u"),
+        ("global Outer outer;", "local int **all = outer.inner.p; *o = !all[*o];", "outer"),
+        ("global Outer outer = {1};", "*o = is_set(&outer.inner, *o);", "outer"),
+        ("", "Outer outer = {*o}; *o = is_set(&outer.inner, *o);", "k"),
+    ],
+)
+def test_a_cleared_union_in_bitcode_that_is_read_as_such_an_array_is_refused(before, body, culprit):
+    source = (
+        f"{UNIONS}{IS_SET * ('is_set' in body)}{before} kernel void k(global int *o) {{ {body} }}"
+    )
+    with pytest.raises(clcforge.Error, match=f"'{culprit}' of .* clears a union"):
+        clcforge.link([by_clang(source, "-Xclang", "-disable-llvm-passes")])
+
+
+@pytest.mark.parametrize("options", [[], ["-c"], ["-c", "--emit=ll"], ["-g0", "-O0"]])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Hidden u = {}; *o = !*(local int **)&u;",
+        "*o = !*(local int **)&(Hidden){};",
+        "union { local int *all[2]; struct { local int *a, *b; }; } u = {}; *o = !u.b;",
+        "union größe { Pair pairs[1]; long n[4]; local int *first; } u = {}; *o = !u.first;",
+        "Outer outer = {}; keep(&outer);",
+    ],
+)
+def test_in_a_source_it_is_refused_however_it_is_read(body, options, tmp_path):
+    text = f"{UNIONS} void keep(void *); kernel void k(global int *o) {{ {body} }}"
+    source, output = write(tmp_path / "k.cl", text), tmp_path / "out"
+    done = clcforge_command("cc", "--target=amdgcn", CL2, source, *options, "-o", output)
+    assert done.returncode == 1 and f"'k' of {source} clears a union" in done.stderr
+    assert not output.exists()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Large u = {0}; local int *two[2] = {0}; *o = !two[*o] && !u.bits[*o];",
+        "Small u = {0}; Pair pair = {0}, *volatile at = &pair; *o = !at->p[*o] && !u.bits;",
+        "local int *one = 0, **volatile at = &one; *o = !*at && !zero.bits;",
+        "local int t; union { long n; local int *p; } u = {0}; t = 1; u.p = &t; *o = *u.p;",
+        "Hidden u; u.p[*o] = 0; Large other = {0}; *o = !u.p[*o] && !other.bits[*o];",
+    ],
+)
+def test_other_cleared_unions_are_not(body):
+    before = "global Small zero;" if "zero" in body else ""
+    source = f"{UNIONS} {before} kernel void k(global int *o) {{ {body} }}"
+    assert results(source, [CL2], [0]) == [1]
+
+
+def test_a_clearing_that_clangs_optimiser_has_trimmed():
+    source = """__attribute__((noinline)) int is_null(local int *private *p) { return !*p; }
+      kernel void k(global int *o, local int *tile) {
+        struct { int n; local int *p[64]; } s = {o[0]};
+        s.p[63] = tile;
+        *o = is_null(s.p + o[1]) && !is_null(s.p + 63); }"""
+    text = by_clang(source)
+    assert b"i8 0, i64 252," in text
+    out = np.int32([0, 1])
+    simulator.load(clcforge.link([text]))["k"](1, 1, out, clcforge.Local(4))
+    assert out[0] == 1
+
+
+MEMSETS = [
+    *((each, "__builtin_memset(&s, 0, sizeof s)") for each in LANGUAGES),
+    *((each, "__builtin_memset(s.p, 0, 8)") for each in LANGUAGES),
+    *((each, "__builtin_bzero(&s, sizeof s)") for each in LANGUAGES),
+    *((each, "::__builtin_memset(&s, 0, Sum<7, 9>::value)") for each in ("clcpp", "hip", "c++")),
+    *((each, call) for each in ("c", "c++") for call in ("memset(&s, 0, 16)", "bzero(&s, 16)")),
+]
+DECLARED = """
+#ifdef __cplusplus
+template <int A, int B> struct Sum { enum { value = A + B }; };
+#define FROM_C extern "C"
+#else
+#define FROM_C
+#endif
+FROM_C void *memset(void *, int, unsigned long);
+FROM_C void bzero(void *, unsigned long);
+"""
+
+
+@pytest.mark.parametrize("opt", [pytest.param(0, marks=pytest.mark.slow), 3])
+@pytest.mark.parametrize(("language", "call"), MEMSETS)
+def test_a_memset_in_the_source_gives_zero_bytes(language, call, opt):
+    source = f"""{prelude(language)}{DECLARED} KERNEL {{
+      struct {{ P p[4]; }} s, cleared = {{}};
+      s.p[1] = 0;
+      {call};
+      o[1] = !cleared.p[*o - 3], *o = ((Bytes)&s)[*o]; }}"""
+    assert results(source, LANGUAGES[language][0], [5, 0], opt) == [0, 1]
+
+
+@pytest.mark.parametrize("tag", ["u", "größe"])
+@pytest.mark.parametrize("before", range(8))
+def test_a_variables_union_is_seen_wherever_the_bitcode_has_its_name(tag, before):
+    earlier = "".join(f"global struct s{n} {{ char c[{n + 1}]; }} v{n};" for n in range(before))
+    source = f"{earlier} global union {tag} {{ local int *p[2]; long n[4]; }} hidden;"
+    with pytest.raises(clcforge.Error, match=r"'hidden' of .* clears a union"):
+        clcforge.compile(source, "amdgcn", options=[CL2, "-c"])

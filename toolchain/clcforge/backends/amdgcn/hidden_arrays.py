@@ -1,0 +1,212 @@
+"""Refusing the arrays of `local` or `private` pointers that clang clears, and that IR hides.
+
+A union's type shows only one of its members, and what C++'s `new` clears has no type at all. So
+`pointer_arrays` cannot mend those. A source's debug information tells what they hold. In bitcode
+there are only the ways in which the memory is read.
+"""
+
+import functools
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from clcforge.backends.amdgcn.pointer_arrays import (
+    NARROW,
+    SPACES,
+    holds_array,
+    is_union,
+    memsets,
+    parts,
+    type_at,
+)
+from clcforge.backends.steps import Source
+from clcforge.errors import Error
+from clcforge.ir import debug_info, llvm, types, values
+from clcforge.ir.instructions import Instruction, base_of, start_and_offset
+from clcforge.ir.llvm import reading
+from clcforge.ir.module import Module
+from clcforge.ir.types import Type
+from clcforge.ir.values import Constant, Expression, Global, Value
+from clcforge.mangling import shown
+from clcforge.targets import AMDGCN
+
+_GENERIC = AMDGCN.spaces.generic
+_POINTER_BITS = 32
+_NAME_IN_SOURCE = re.compile(r"([^.:]*)(?:\.\d+)*$")
+
+
+class _Cleared(NamedTuple):
+    symbol: str  # the function that clears it, or the variable that starts so
+    type: Type  # void if it is not known
+    size: float  # infinite if the code computes it
+    may_be_new: bool = False  # so that the type is only that of the storage
+
+
+def doubts(source: Source) -> tuple[bool, bool]:
+    """Says whether a `memset` may be taken for clang's own, and whether debug types are needed."""
+    try:
+        module = _module_of(source)
+    except llvm.LLVMError:
+        return False, False  # The link says what is wrong with it.
+    has_arrays = module.has_arrays_of_pointers(SPACES)
+    if not (has_arrays or module.has_unions or source.is_cpp):
+        return False, False
+    in_functions = _cleared_in_functions(module)
+    cleared = (*in_functions, *_cleared_variables(module))
+    needs_types = any(_unions(each.type) or _is_unbounded(each) for each in cleared)
+    if source.is_cpp and in_functions:
+        has_pointers = has_arrays or any(each.may_load(*NARROW) for each in module.functions())
+        needs_types |= has_pointers or any(_is_only_bytes(each.type) for each in in_functions)
+    return has_arrays and bool(in_functions), needs_types
+
+
+def refuse_in_source(source: Source) -> None:
+    """It must have debug information for every type, and a test of each result of `new`."""
+    module = _module_of(source)
+    holders = debug_info.records_with_arrays_of_pointers(module, _POINTER_BITS)
+    unions = {name for each in holders if each.is_union for name in each.names or ["anon"]}
+    if doubtful := [
+        each.symbol
+        for each in (*_cleared_variables(module), *_cleared_in_functions(module))
+        if not unions.isdisjoint(map(_name_in_source, _unions(each.type)))
+        or _is_unbounded(each)
+        or (holders and source.is_cpp and each.may_be_new)
+    ]:
+        raise Error(*_messages(source.name, doubtful))
+
+
+def found_in_bitcode(
+    inputs: Sequence[tuple[str, Module]], modules: Sequence[Module]
+) -> Iterator[str]:
+    """Reports the cleared memory of unknown contents that `modules` may read as such an array."""
+    with_arrays = (each for each in modules if each.has_arrays_of_pointers(SPACES))
+    sizes = (size for each in with_arrays for size in llvm.sizes(each, list(_overlaid(each))))
+    least = min(sizes, default=None)
+    # clang folds an array's type away where its address is a constant.
+    read = functools.cache(lambda: {place for each in modules for place in _read_as_pointers(each)})
+    for name, module in inputs:
+        variables, in_functions = _cleared_variables(module), _cleared_in_functions(module)
+        doubtful = [e.symbol for e in in_functions if _is_unbounded(e)]
+        doubtful += (
+            e.symbol
+            for e in variables
+            if not read().isdisjoint([e.symbol, module[e.symbol].space, _GENERIC])
+        )
+        if least is not None:
+            unknown = _of_unknown_contents(module, [*variables, *in_functions])
+            doubtful += (each.symbol for each in unknown if each.size >= least)
+        yield from _messages(name, doubtful)
+
+
+def _module_of(source: Source) -> Module:
+    is_text = source.ir.startswith(b";")
+    return reading.module_of(source.ir.decode(errors="replace") if is_text else source.ir)
+
+
+def _messages(name: str, symbols: Iterable[str]) -> Iterator[str]:
+    for symbol in dict.fromkeys(symbols):
+        yield (
+            f"{shown(symbol)} of {name} clears a union, or memory of no known type or length, that"
+            " may hold an array of local or private pointers\n  clang does not make those null:"
+            " keep such pointers out of unions, and assign to each element"
+        )
+
+
+def _unions(within: Type) -> list[Type]:
+    return list(filter(is_union, parts(within)))
+
+
+def _name_in_source(union: Type) -> str:
+    assert isinstance(union, types.NamedStruct)
+    return str(_NAME_IN_SOURCE.findall(union.name)[0])
+
+
+def _is_only_bytes(type_: Type) -> bool:
+    return all(each.parts or each in (types.I8, types.VOID) for each in type_.walk())
+
+
+def _may_be_new(place: Value) -> bool:
+    """A constant address does not list its users, so any may have been tested."""
+    while isinstance(place, Instruction):
+        if any(e.opcode == "icmp" and values.is_null(e.operands[1]) for e in place.users):
+            return True
+        if place.opcode not in ("getelementptr", "addrspacecast", "phi"):
+            return False
+        place = place.operands[0]
+    return isinstance(place, Constant)
+
+
+def _is_unbounded(cleared: _Cleared) -> bool:
+    return cleared.size == math.inf and holds_array(cleared.type)
+
+
+def _of_unknown_contents(module: Module, cleared: Sequence[_Cleared]) -> list[_Cleared]:
+    unions = [(each.symbol, union) for each in cleared for union in _unions(each.type)]
+    sizes = llvm.sizes(module, [union for _, union in unions])
+    untyped = [each for each in cleared if each.type == types.VOID]
+    return untyped + [_Cleared(*each, size) for each, size in zip(unions, sizes, strict=True)]
+
+
+def _cleared_variables(module: Module) -> list[_Cleared]:
+    """Gives the cleared unions with which variables start."""
+    found = []
+    for symbol in (e for e in module.variables() if e.has_layout and e.may_have_cleared_part):
+        constants = initial.walk() if (initial := symbol.parse_variable().initialiser) else ()
+        cleared = (each.type for each in constants if each == values.zero(each.type))
+        found += [_Cleared(symbol.name, union, 0) for each in cleared for union in _unions(each)]
+    return found
+
+
+def _cleared_in_functions(module: Module) -> list[_Cleared]:
+    found, clearing = [], memsets(module)
+    for symbol in module.users_of(clearing):
+        for memset in symbol.parse_function().calls(*clearing):
+            place, byte, length, _ = memset.arguments
+            if values.uniform_integer(byte) == 0:
+                type_, size = _extent(module, place, length)
+                may_be_new = type_ == types.VOID or _may_be_new(place)
+                found.append(_Cleared(symbol.name, type_, size, may_be_new))
+    return found
+
+
+def _extent(module: Module, place: Value, length: Value) -> tuple[Type, float]:
+    whole, size = start_and_offset(place)[0], values.uniform_integer(length)
+    type_, base = type_at(module, whole), base_of(whole)
+    if size is not None:
+        return type_ if type_.parts else types.VOID, size
+    has_count = isinstance(base, Instruction) and base.opcode == "alloca" and base.operands
+    return types.Array(type_, 1) if has_count else types.VOID, math.inf
+
+
+def _overlaid(module: Module) -> Iterator[Type]:
+    """Finds the types with such an array that are read in memory which may have another type."""
+    for symbol in module.functions():
+        for instruction in symbol.parse_function().instructions():
+            constants = (each for each in instruction.operands if isinstance(each, Constant))
+            for step in (instruction, *(part for each in constants for part in each.walk())):
+                if not isinstance(step, Instruction | Expression) or step.opcode != "getelementptr":
+                    continue
+                held = step.element_type
+                if holds_array(held) and type_at(module, step.operands[0]) != held:
+                    yield held
+
+
+def _read_as_pointers(module: Module) -> Iterator[str | int]:
+    """Finds where such a pointer is loaded, and no struct's or array's type accounts for it.
+
+    It gives the variable's name, or the address space if the variable is not known.
+    """
+    for symbol in (each for each in module.functions() if each.may_load(*NARROW)):
+        for load in symbol.parse_function().instructions():
+            if load.opcode != "load" or load.type not in NARROW:
+                continue
+            place, base = load.operands[0], base_of(load.operands[0])
+            is_member = isinstance(place, Instruction | Expression) and len(place.operands) > 2
+            if is_member and type_at(module, place) in NARROW:
+                continue
+            if isinstance(base, Global):
+                yield base.name
+            elif not (isinstance(base, Instruction) and base.opcode == "alloca"):
+                assert isinstance(place.type, types.Pointer)
+                yield place.type.space
