@@ -33,6 +33,8 @@ class Backend:
 
     # Whether its optimiser or code generator can add calls of library functions.
     calls_library = True
+    # Whether a struct's padding is lost when a function takes or returns it.
+    drops_padding = False
 
     def __init__(self, target: Target, request: Request) -> None:
         self.target = target

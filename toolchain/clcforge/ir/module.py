@@ -21,6 +21,7 @@ _INLINE_ASSEMBLY = re.compile(r' asm (?:\w+ )*"(?!")')  # an empty one needs no 
 _INTEGER = re.compile(r"i(\d+) (-?\d+)")
 _WIDE_INTEGER = re.compile(r"i(?<=[ (]i)(?:6[5-9]|[7-9]\d|\d{3,})\b")
 _TUPLE = re.compile(r"\S+ = (?:distinct )?!\{")
+_UNION = ("%union.", '%"union.')
 FLAGS = "llvm.module.flags"
 CPU_NOTE = "clcforge.cpu"  # names the CPU of functions that do not
 
@@ -182,7 +183,15 @@ class Module(Entities):
     @property
     def has_unions(self) -> bool:
         """Says whether a type is named as clang names a union."""
-        return any(key.startswith(("%union.", '%"union.')) for key in self.entities)
+        return any(key.startswith(_UNION) for key in self.entities)
+
+    def unions(self) -> list[types.Struct]:
+        from clcforge.ir.text.constant_parser import ConstantParser
+
+        named = (
+            ConstantParser(k, self.entity).type() for k in self.entities if k.startswith(_UNION)
+        )
+        return [each for each in named if isinstance(each, types.Struct)]
 
     def is_named_in_assembly(self, name: str) -> bool:
         word = re.compile(rf"(?<![\w.$]){re.escape(name)}(?![\w.$])")

@@ -37,6 +37,7 @@ def _finish(
     _rename_rewritten_calls(module, target)
     _serve_math(module, target, resolution.kept)
     if not job.request.only_links:
+        _keep_unions_whole(resolution, backend)
         integers.before_optimiser(module)
     module = backend.lower(session, module, Origins(library, resolution.is_built_in))
     if not backend.calls_library:
@@ -57,6 +58,22 @@ def _finish(
         backend.prepare(module, library)
     passes.legalise(module, job.legalize, job.allowed_intrinsics)
     return module, backend.emit(session, module, added)
+
+
+def _keep_unions_whole(resolution: Resolution, backend: Backend) -> None:
+    inputs = [each.module for each in resolution.inputs if each.module.has_unions]
+    if not (inputs and backend.drops_padding):
+        return
+    from clcforge.passes import union_padding  # which most links do not need
+
+    if members := {member for each in inputs for member in union_padding.padded_members(each)}:
+        union_padding.keep(
+            resolution.module,
+            members,
+            resolution.from_libraries,
+            backend.target.spaces.private,
+            is_final=backend.request.makes_code,
+        )
 
 
 def _rename_rewritten_calls(module: Module, target: Target) -> None:

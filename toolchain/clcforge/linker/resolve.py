@@ -33,6 +33,7 @@ class Resolution:
         """`kept` are library symbols to export, for calls that appear later."""
         self._joined = joined
         self._table = table = joined.table
+        self.inputs = table.inputs
         self._job = job
         self._backend = backend
         self._target = target = backend.target

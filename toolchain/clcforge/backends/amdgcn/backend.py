@@ -28,6 +28,8 @@ _MOST_CALLS = 32  # in one block, where each printf is some
 
 
 class AmdgcnBackend(Backend):
+    drops_padding = True
+
     def __init__(self, target: Target, request: Request) -> None:
         super().__init__(target, request)
         self._printing = protocols.Choice(request.printf)

@@ -21,6 +21,8 @@ _GENERATION = re.compile(r"sm_(\d+)([af]?)")
 
 
 class NvptxBackend(Backend):
+    drops_padding = True
+
     def __init__(self, target: Target, request: Request) -> None:
         super().__init__(target, request)
         self._input_triples: set[str] = set()

@@ -1,0 +1,142 @@
+"""A union keeps the bytes that are padding in its widest member, however it is moved."""
+
+import re
+
+import numpy as np
+import pytest
+
+import clcforge
+from support import everywhere, random_unions
+from support.checkouts import write
+from support.tools import need, ptxas, run
+from tools import simulator
+
+pytestmark = pytest.mark.usefixtures("built")
+
+GPUS = {"sm_90": "nvptx64", "gfx942": "amdgcn"}
+SEEDS = [pytest.param(n, marks=[pytest.mark.slow] * (n >= 2)) for n in range(20)]
+
+
+def copies_every_byte(way, file, size, offsets):
+    given, out = np.arange(size, dtype=np.uint8) | 128, np.zeros(size, np.uint8)
+    everywhere.launch(way, [file], 1, out, given, given.view(f"V{size}")[0])
+    return out[offsets].tolist() == given[offsets].tolist()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("way", [*everywhere.WAYS, "sm_90-O0", "gfx942-O0"])
+@pytest.mark.parametrize("move", random_unions.MOVES)
+def test_from_a_source(move, way, seed, tmp_path):
+    source, *extent = random_unions.program(move, seed)
+    assert copies_every_byte(way, write(tmp_path / "k.cl", source), *extent), source
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("cpu", GPUS)
+@pytest.mark.parametrize("form", ["SPIR", "optimised bitcode", "clang 16's bitcode"])
+def test_by_way_of(form, cpu, seed, tmp_path):
+    source, *extent = random_unions.program("handed on", seed)
+    if form == "clang 16's bitcode":
+        triple = {"sm_90": "nvptx64-nvidia-cuda", "gfx942": "amdgcn-amd-amdhsa"}[cpu]
+        command = [need("clang-16"), f"--target={triple}", "-nogpulib", "-O0", "-xcl", "-"]
+        command += ["-mcode-object-version=5"] * (cpu == "gfx942")
+        code = run(*command, "-S", "-emit-llvm", "-o", "-", input=source.encode()).encode()
+    elif form == "SPIR":
+        code = clcforge.compile(source, "host", options=["-c"])
+    else:
+        code = clcforge.compile(source, GPUS[cpu], cpu, emit="bc", options=["-g"])
+    (tmp_path / "k.bc").write_bytes(code)
+    assert copies_every_byte(f"{cpu}-O3", tmp_path / "k.bc", *extent), source
+
+
+MEMBERS = {
+    "a struct": "struct { char c; long l; }",
+    "a vector of 3": "Three",
+    "a pointer": "struct { short s; int *p; }",
+    "bit-fields": "struct { long a : 40, b : 40; }",
+}
+CALLS = {
+    "through a pointer": ("", "U (*volatile f)(U) = same; made = f(given);"),
+    "virtually": (
+        "struct Base { __device__ virtual U get(U u) { return u; } };",
+        "Base base, *volatile at = &base; made = at->get(given);",
+    ),
+    "as a variable argument": (
+        """KEPT U second(int n, ...) { __builtin_va_list all; __builtin_va_start(all, n);
+          __builtin_va_arg(all, int); return __builtin_va_arg(all, U); }""",
+        "made = second(1, 2, given);",
+    ),
+    "by a constructor": (
+        "struct Box { U u; KEPT Box(U u); }; KEPT Box::Box(U u) : u(u) {}",
+        "made = Box(given).u;",
+    ),
+    "between variables": (
+        "__device__ U from, to;",
+        "from = given; to = same(from); made = to;",
+    ),
+    "in a template": (
+        "namespace n { template <class T> union V { T t; U u; }; }",
+        "n::V<int> v; v.u = given; made = [](n::V<int> w) { return w; }(v).u;",
+    ),
+}
+
+
+@pytest.mark.parametrize("opt", [pytest.param(0, marks=pytest.mark.slow), 3])
+@pytest.mark.parametrize("cpu", GPUS)
+@pytest.mark.parametrize("member", MEMBERS)
+@pytest.mark.parametrize("call", CALLS)
+def test_in_hip_and_cuda(call, member, cpu, opt, tmp_path):
+    before, body = CALLS[call]
+    source = f"""#define KEPT __device__ __attribute__((noinline))
+      typedef float Three __attribute__((ext_vector_type(3)));
+      union U {{ {MEMBERS[member]} wide; char bytes[16]; }};
+      KEPT U same(U u) {{ return u; }}
+      {before}
+      extern "C" __global__ void k(char *out, char *in) {{
+        U given, made;
+        for (int n = 0; n < 16; n++) given.bytes[n] = in[n];
+        {body}
+        for (int n = 0; n < 16; n++) out[n] = made.bytes[n]; }}"""
+    options = ["-xcuda" if cpu == "sm_90" else "-xhip", "-nogpuinc"]
+    code = clcforge.compile(source, GPUS[cpu], cpu, opt=opt, options=options)
+    given, out = np.arange(1, 17, dtype=np.uint8), np.zeros(16, np.uint8)
+    simulator.load(code)["k"](1, 1, out, given)
+    assert out.tolist() == given.tolist()
+    if cpu == "sm_90":
+        ptxas(code, tmp_path, cpu)
+
+
+SHARED = """typedef union { float3 v; float lanes[4]; } F;
+  typedef struct { float3 v; } Twin; typedef struct { char c; long l; } Pair;"""
+LIBRARY = f"""{SHARED} Twin twin(Twin t) {{ return t; }}
+  __attribute__((noinline))
+  F doubled(F f) {{ for (int n = 0; n < 4; n++) f.lanes[n] *= 2; return f; }}
+  __attribute__((noinline)) Pair pair(float3 v) {{ return (Pair){{v.x, v.z}}; }}"""
+CALLER = f"""{SHARED} F doubled(F); Pair pair(float3);
+  kernel void k(global float *o) {{
+    F f = {{.lanes = {{o[0], o[1], o[2], o[3]}}}};
+    Pair p = pair(vload3(0, o));
+    f = doubled(f);
+    vstore3(f.v, 0, o);
+    o[4] = p.c + p.l, o[5] = LAST; }}"""
+
+
+@pytest.mark.parametrize("cpu", GPUS)
+@pytest.mark.parametrize("stage", ["-c", "-r", "--emit=bc"])
+def test_between_inputs(stage, cpu):
+    """An optimised library has clang's signatures, which have no room for the last lane."""
+    last, expected = ("0", 0) if stage == "--emit=bc" else ("f.lanes[3]", 8)
+    library = clcforge.compile(LIBRARY, GPUS[cpu], cpu, options=[stage])
+    code = clcforge.link(
+        [library, clcforge.compile(CALLER, GPUS[cpu], cpu, options=["-c", f"-DLAST={last}"])]
+    )
+    simulator.load(code)["k"](1, 1, out := np.float32([1, 2, 3, 4, 0, 0]))
+    assert out.tolist() == [2, 4, 6, 4, 4, expected]
+
+
+def test_exported_ptx_functions_keep_their_sizes_and_alignments():
+    ptx = clcforge.compile(LIBRARY, "nvptx64", "sm_90").decode()
+    headers = {name: result for result, name in re.findall(r"\.func\s+\((.*?)\) (\w+)\(", ptx)}
+    assert headers["doubled"] == ".param .align 16 .b8 func_retval0[16]"
+    assert headers["pair"] == ".param .align 8 .b8 func_retval0[16]"
+    assert ".param .align 16 .b8 doubled_param_0[16]" in ptx

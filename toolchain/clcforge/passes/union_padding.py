@@ -1,0 +1,241 @@
+"""Keeping all the bytes of a union that a function takes or returns, on a GPU.
+
+clang gives a union the type of one member, and passes it as a value of that type. Such a value has
+no padding, though another member may keep data there. Nor does a signature always show the union.
+So in a program that has such a union, every struct that is passed gets members for its padding.
+"""
+
+import functools
+from collections.abc import Collection, Iterator
+
+from clcforge.ir import llvm, types, values
+from clcforge.ir.attributes import NO_ATTRIBUTES, Attributes
+from clcforge.ir.builder import Builder
+from clcforge.ir.function import Function
+from clcforge.ir.instructions import Call, Instruction
+from clcforge.ir.module import Module
+from clcforge.ir.symbols import Symbol
+from clcforge.ir.types import Type
+from clcforge.ir.values import Argument, Constant, Global, Local, Value
+
+_WIDEST_FILLING = 8
+
+
+def padded_members(module: Module) -> set[Type]:
+    """Gives the types that stand for its unions, where those have padding.
+
+    Only an input shows them. Joining may give a union the name of a struct that is like it.
+    """
+    filled = _Filled(module, unions := module.unions())
+    return {e.members[0] for e in unions if e.members and filled(e.members[0]) != e.members[0]}
+
+
+def keep(
+    module: Module,
+    members: Collection[Type],
+    library: Collection[str],
+    private_space: int,
+    *,
+    is_final: bool,
+) -> None:
+    """Unless the module `is_final`, other modules may call it, and its symbols keep their types."""
+    functions = (e for e in module.symbols() if e.is_function and e.name not in library)
+    own = {e.name: _passed(e) for e in functions if not (e.is_kernel or e.is_intrinsic)}
+    filled = _Filled(module, [e for passed in own.values() for e in passed if _is_aggregate(e)])
+    passing = _Passing(filled, members, private_space)
+    changed = [name for name, passed in own.items() if any(map(passing.changes, passed))]
+    if not is_final:
+        changed = [_behind_wrapper(module, name) for name in changed if _can_wrap(module[name])]
+    # A variable argument has its place whichever type it has.
+    variadic = (n for n in own if module[n].signature.is_variadic and module.defines(n))
+    callees = {*changed, *(n for n in variadic if not any(map(passing.changes, own[n])))}
+
+    def is_changed(call: Call) -> bool:
+        callee = module.get(call.callee_name) if call.callee_name else None
+        if callee and callee.is_function:
+            return callee.name in callees
+        return is_final and not isinstance(call.callee, values.Opaque)  # which is assembly
+
+    users = (each for each in module.functions() if each.name not in library)
+    chosen = {each.name for each in (*users, *module.users_of(callees))} | callees
+    for function in module.edit(e for e in module.symbols() if e.name in chosen):
+        if function.name in callees:
+            passing.receive_parameters(function)
+        for call in filter(is_changed, function.calls()):
+            passing.rewrite_call(function, call)
+        if function.name in callees:
+            passing.send_result(function)
+
+
+def _passed(function: Symbol) -> list[Type]:
+    header = function.parse_function(with_body=False)
+    return [header.result, *(e.attributes.types.get("byval", e.type) for e in header.arguments)]
+
+
+def _can_wrap(function: Symbol) -> bool:
+    may_be_replaced = function.linkage in ("weak", "linkonce")
+    return function.is_definition and not (may_be_replaced or function.signature.is_variadic)
+
+
+def _behind_wrapper(module: Module, name: str) -> str:
+    """Moves the body to a new function for the module's own calls, and gives that one's name."""
+    inner, wrapper = module.function(name), module[name].parse_function(with_body=False)
+    inner.name, inner.linkage = module.fresh_name(f"{name}.whole"), "internal"
+    inner.words_before_type = inner.words_after_attributes = ()
+    module.add(inner)
+    for function in module.edit(module.users_of([name])):
+        for call in function.calls(name):
+            call.set_operand(0, Global(inner.name))
+    wrapper.metadata = []
+    builder, attributes = Builder.at_start(wrapper), [e.attributes for e in wrapper.arguments]
+    builder.return_(
+        builder.call(inner.result, inner.name, wrapper.arguments, inner.convention, attributes)
+    )
+    module.add(wrapper)
+    return inner.name
+
+
+class _Filled:
+    """Gives the type of the same size and alignment that has no padding.
+
+    Each member of a struct keeps its position, joined with the padding that follows it.
+    """
+
+    def __init__(self, module: Module, known: Collection[Type]) -> None:
+        self._module, self._layouts = module, llvm.layouts(module, known)
+        self._cached = functools.cache(self._filled)
+
+    def __call__(self, type_: Type) -> Type:
+        return self._cached(type_)
+
+    def _filled(self, type_: Type) -> Type:
+        if type_ not in self._layouts:
+            self._layouts |= llvm.layouts(self._module, [type_])
+        size, _, offsets = self._layouts[type_]
+        if isinstance(type_, types.Array):
+            return types.Array(self(type_.element), type_.count)
+        if isinstance(type_, types.Struct):
+            groups = list(map(self._group, type_.members, offsets, [*offsets[1:], size]))
+            if groups == list(type_.members):
+                return type_
+            return types.Struct([*groups, types.Array(type_, 0)], is_packed=type_.is_packed)
+        if type_.integer_bits % 8:
+            return type_
+        if type_.lanes:
+            return types.Vector(type_.scalar, size // self._layouts[type_.scalar].size)
+        return types.Integer(8 * size) if type_.integer_bits else type_
+
+    def _group(self, member: Type, start: int, end: int) -> Type:
+        padding = list(_words(start + self._layouts[member].size, end))
+        return types.Struct([self(member), *padding], is_packed=True) if padding else self(member)
+
+
+def _words(start: int, end: int) -> Iterator[Type]:
+    while start < end:
+        size = min(start & -start, _WIDEST_FILLING, 1 << (end - start).bit_length() - 1)
+        yield types.Integer(8 * size)
+        start += size
+
+
+class _Passing:
+    """Passes values as their filled types, straight from and to the memory that holds them."""
+
+    def __init__(self, filled: _Filled, members: Collection[Type], private_space: int) -> None:
+        self._filled, self._private_space = filled, private_space
+        # For amdgcn a union's member is passed bare. A vector of 3 then lacks the last lane.
+        self._bare = {each for each in members if not _is_aggregate(each)}
+
+    def _type(self, old: Type) -> Type:
+        return self._filled(old) if _is_aggregate(old) or old in self._bare else old
+
+    def changes(self, type_: Type) -> bool:
+        return self._type(type_) != type_
+
+    def _attributes(self, old: Attributes, type_: Type) -> Attributes:
+        if copied := old.types.get("byval"):
+            return old.with_type("byval", self._type(copied))
+        return NO_ATTRIBUTES if self.changes(type_) else old
+
+    def receive_parameters(self, function: Function) -> None:
+        for position, old in enumerate(function.arguments):
+            old.attributes = self._attributes(old.attributes, old.type)
+            if self.changes(old.type):
+                new = function.arguments[position] = Argument(self._type(old.type), old.name)
+                self._receive(function, old, new)
+
+    def send_result(self, function: Function) -> None:
+        function.result_attributes = self._attributes(function.result_attributes, function.result)
+        function.result = self._type(function.result)
+        for leaving in (each for each in function.instructions() if each.opcode == "ret"):
+            leaving.operands = [self._sent(function, each, leaving) for each in leaving.operands]
+
+    def rewrite_call(self, function: Function, call: Call) -> None:
+        given = zip(call.argument_attributes, call.arguments, strict=True)
+        attributes = [self._attributes(each, argument.type) for each, argument in given]
+        call.set_arguments(
+            [self._sent(function, each, call) for each in call.arguments], attributes
+        )
+        result, *parameters = map(self._type, call.signature.parts)
+        call.signature = types.Signature(result, parameters, is_variadic=call.signature.is_variadic)
+        if result != call.type:
+            call.replace_uses(old := Local(call.type))
+            call.type, call.result_attributes, call.tail = result, NO_ATTRIBUTES, ""
+            self._receive(function, old, call)
+
+    def _sent(self, function: Function, value: Value, user: Instruction) -> Value:
+        if not self.changes(value.type):
+            return value
+        new = self._type(value.type)
+        # A load that the source asks for has a tag, and may be of three lanes that nothing follows.
+        if isinstance(value, Instruction) and value.opcode == "load" and not _has_tag(value):
+            return Builder(function, value).load(new, value.operands[0], value.alignment)
+        return self._converted(Builder(function, user), value, new)
+
+    def _receive(self, function: Function, old: Local, new: Local) -> None:
+        """Stores the padding too wherever `old` is stored, whole or by members."""
+        for user in list(old.users):
+            if user.opcode == "store" and (_is_aggregate(old.type) or _starts_struct(user)):
+                user.set_operand(0, new)
+            elif user.opcode == "extractvalue" and len(user.indices) == 1:
+                (position,) = user.indices
+                for store in [e for e in user.users if _stores_member(e, old.type, position)]:
+                    store.set_operand(0, Builder(function, store).member(new, position))
+                if not user.users:
+                    user.erase()
+        if old.users:
+            later = new.next if isinstance(new, Instruction) else None
+            builder = Builder(function, later) if later else Builder.at_start(function)
+            old.replace_uses(self._converted(builder, new, old.type))
+
+    def _converted(self, builder: Builder, value: Value, type_: Type) -> Value:
+        """Goes through a variable, which the optimiser removes."""
+        variable = Builder.at_start(builder.function).variable(type_, self._private_space)
+        builder.store(value, variable)
+        return builder.load(type_, variable)
+
+
+def _has_tag(access: Instruction) -> bool:
+    return "tbaa" in access.metadata
+
+
+def _starts_struct(store: Instruction) -> bool:
+    stored, place = store.operands
+    while isinstance(place, Instruction) and place.opcode == "addrspacecast":
+        place = place.operands[0]
+    if not (isinstance(place, Instruction) and isinstance(place.element_type, types.Struct)):
+        return False
+    is_first = all(values.uniform_integer(each) == 0 for each in place.operands[1:])
+    return is_first and place.element_type.members[:1] == (stored.type,)
+
+
+def _stores_member(user: Instruction, struct: Type, position: int) -> bool:
+    if user.opcode != "store" or _has_tag(user):
+        return False
+    place = user.operands[1]
+    if isinstance(place, Instruction | values.Expression) and place.element_type == struct:
+        return list(map(values.uniform_integer, place.operands[1:])) == [0, position]
+    return position == 0 and isinstance(place, Constant)  # The step to a first member is folded.
+
+
+def _is_aggregate(type_: Type) -> bool:
+    return isinstance(type_, types.Struct | types.Array)
