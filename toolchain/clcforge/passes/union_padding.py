@@ -6,7 +6,7 @@ So in a program that has such a union, every struct that is passed gets members 
 """
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from clcforge.ir import llvm, types, values
 from clcforge.ir.attributes import NO_ATTRIBUTES, Attributes
@@ -45,7 +45,7 @@ def keep(
     passing = _Passing(filled, members, private_space)
     changed = [name for name, passed in own.items() if any(map(passing.changes, passed))]
     if not is_final:
-        changed = [_behind_wrapper(module, name) for name in changed if _can_wrap(module[name])]
+        changed = _behind_wrappers(module, [name for name in changed if _can_wrap(module[name])])
     # A variable argument has its place whichever type it has.
     variadic = (n for n in own if module[n].signature.is_variadic and module.defines(n))
     callees = {*changed, *(n for n in variadic if not any(map(passing.changes, own[n])))}
@@ -77,22 +77,24 @@ def _can_wrap(function: Symbol) -> bool:
     return function.is_definition and not (may_be_replaced or function.signature.is_variadic)
 
 
-def _behind_wrapper(module: Module, name: str) -> str:
-    """Moves the body to a new function for the module's own calls, and gives that one's name."""
-    inner, wrapper = module.function(name), module[name].parse_function(with_body=False)
-    inner.name, inner.linkage = module.fresh_name(f"{name}.whole"), "internal"
-    inner.words_before_type = inner.words_after_attributes = ()
-    module.add(inner)
-    for function in module.edit(module.users_of([name])):
-        for call in function.calls(name):
-            call.set_operand(0, Global(inner.name))
-    wrapper.metadata = []
-    builder, attributes = Builder.at_start(wrapper), [e.attributes for e in wrapper.arguments]
-    builder.return_(
-        builder.call(inner.result, inner.name, wrapper.arguments, inner.convention, attributes)
-    )
-    module.add(wrapper)
-    return inner.name
+def _behind_wrappers(module: Module, names: Iterable[str]) -> list[str]:
+    """Moves each body to a new function for the module's own calls, and gives the new names."""
+    moved = {name: module.fresh_name(f"{name}.whole") for name in names}
+    for function in module.edit(module.users_of(moved)):
+        for call in (each for each in function.calls() if each.callee_name in moved):
+            call.set_operand(0, Global(moved[call.callee_name]))
+    for name, new in moved.items():
+        inner, wrapper = module.function(name), module[name].parse_function(with_body=False)
+        inner.name, inner.linkage = new, "internal"
+        inner.words_before_type = inner.words_after_attributes = ()
+        module.add(inner)
+        wrapper.metadata = []
+        builder, attributes = Builder.at_start(wrapper), [e.attributes for e in wrapper.arguments]
+        builder.return_(
+            builder.call(inner.result, new, wrapper.arguments, inner.convention, attributes)
+        )
+        module.add(wrapper)
+    return list(moved.values())
 
 
 class _Filled:
