@@ -113,7 +113,7 @@ def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Targe
         return made
     again = backends.steps_of(target).recompiled(
         Source(source.name, made, source.language in languages.CPP),
-        lambda flags: _compile(source, [*words, *flags]).bitcode,
+        lambda flags: _compile(source, [*words, *flags, "-w"]).bitcode,  # It has warned already.
         client.call,
     )
     return again or made
