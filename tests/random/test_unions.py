@@ -23,6 +23,15 @@ def copies_every_byte(way, file, size, offsets):
     return out[offsets].tolist() == given[offsets].tolist()
 
 
+def by_clang(version, source, cpu, *options):
+    target = {
+        "sm_90": ["--target=nvptx64-nvidia-cuda"],
+        "gfx942": ["--target=amdgcn-amd-amdhsa", "-mcode-object-version=5"],
+    }[cpu]
+    command = [need(f"clang-{version}"), *target, "-nogpulib", *options, "-xcl", "-"]
+    return run(*command, "-S", "-emit-llvm", "-o", "-", input=source.encode()).encode()
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("way", [*everywhere.WAYS, "sm_90-O0", "gfx942-O0"])
 @pytest.mark.parametrize("move", random_unions.MOVES)
@@ -37,10 +46,7 @@ def test_from_a_source(move, way, seed, tmp_path):
 def test_by_way_of(form, cpu, seed, tmp_path):
     source, *extent = random_unions.program("handed on", seed)
     if form == "clang 16's bitcode":
-        triple = {"sm_90": "nvptx64-nvidia-cuda", "gfx942": "amdgcn-amd-amdhsa"}[cpu]
-        command = [need("clang-16"), f"--target={triple}", "-nogpulib", "-O0", "-xcl", "-"]
-        command += ["-mcode-object-version=5"] * (cpu == "gfx942")
-        code = run(*command, "-S", "-emit-llvm", "-o", "-", input=source.encode()).encode()
+        code = by_clang(16, source, cpu, "-O0")
     elif form == "SPIR":
         code = clcforge.compile(source, "host", options=["-c"])
     else:
@@ -74,6 +80,12 @@ CALLS = {
         "__device__ U from, to;",
         "from = given; to = same(from); made = to;",
     ),
+    "into a new variable": (
+        """struct Two { char c; U u; }; __device__ Two two; __device__ U one;
+          KEPT Two with(U u) { return {1, u}; }
+          __device__ void *operator new(__SIZE_TYPE__, void *at) { return at; }""",
+        "new (&one) U(same(given)); new (&two) Two(with(one)); made = two.u;",
+    ),
     "in a template": (
         "namespace n { template <class T> union V { T t; U u; }; }",
         "n::V<int> v; v.u = given; made = [](n::V<int> w) { return w; }(v).u;",
@@ -100,7 +112,7 @@ def test_in_hip_and_cuda(call, member, cpu, opt, tmp_path):
     options = ["-xcuda" if cpu == "sm_90" else "-xhip", "-nogpuinc"]
     code = clcforge.compile(source, GPUS[cpu], cpu, opt=opt, options=options)
     given, out = np.arange(1, 17, dtype=np.uint8), np.zeros(16, np.uint8)
-    simulator.load(code)["k"](1, 1, out, given)
+    simulator.load(code)["k"](1, 1, out, given, has_padding=True)
     assert out.tolist() == given.tolist()
     if cpu == "sm_90":
         ptxas(code, tmp_path, cpu)
@@ -140,3 +152,17 @@ def test_exported_ptx_functions_keep_their_sizes_and_alignments():
     assert headers["doubled"] == ".param .align 16 .b8 func_retval0[16]"
     assert headers["pair"] == ".param .align 8 .b8 func_retval0[16]"
     assert ".param .align 16 .b8 doubled_param_0[16]" in ptx
+
+
+@pytest.mark.parametrize("cpu", GPUS)
+def test_a_member_that_optimised_code_stores_alone_gets_no_padding(cpu):
+    source = f"""{SHARED} global char neighbours[8]; Pair pair(float3);
+      kernel void k(global char *o) {{
+        neighbours[o[0]] = 7;
+        neighbours[0] = pair(5).c;
+        o[0] = neighbours[o[1]], o[1] = neighbours[o[2]]; }}"""
+    caller = by_clang(22, source, cpu, "-O2", "-cl-std=CL2.0", "-fno-strict-aliasing")
+    library = by_clang(22, LIBRARY, cpu, "-O0", "-cl-std=CL2.0")
+    code = clcforge.link([caller, library], GPUS[cpu], cpu)
+    simulator.load(code)["k"](1, 1, out := np.int8([1, 0, 1]))
+    assert out.tolist() == [5, 7, 1]

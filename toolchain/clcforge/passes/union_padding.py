@@ -195,15 +195,13 @@ class _Passing:
 
     def _receive(self, function: Function, old: Local, new: Local) -> None:
         """Stores the padding too wherever `old` is stored, whole or by members."""
+        for store, position in _stores_of_members(old):
+            store.set_operand(0, Builder(function, store).member(new, position))
         for user in list(old.users):
             if user.opcode == "store" and (_is_aggregate(old.type) or _starts_struct(user)):
                 user.set_operand(0, new)
-            elif user.opcode == "extractvalue" and len(user.indices) == 1:
-                (position,) = user.indices
-                for store in [e for e in user.users if _stores_member(e, old.type, position)]:
-                    store.set_operand(0, Builder(function, store).member(new, position))
-                if not user.users:
-                    user.erase()
+            elif user.opcode == "extractvalue" and not user.users:
+                user.erase()
         if old.users:
             later = new.next if isinstance(new, Instruction) else None
             builder = Builder(function, later) if later else Builder.at_start(function)
@@ -230,13 +228,22 @@ def _starts_struct(store: Instruction) -> bool:
     return is_first and place.element_type.members[:1] == (stored.type,)
 
 
-def _stores_member(user: Instruction, struct: Type, position: int) -> bool:
-    if user.opcode != "store" or _has_tag(user):
-        return False
-    place = user.operands[1]
-    if isinstance(place, Instruction | values.Expression) and place.element_type == struct:
-        return list(map(values.uniform_integer, place.operands[1:])) == [0, position]
-    return position == 0 and isinstance(place, Constant)  # The step to a first member is folded.
+def _stores_of_members(struct: Local) -> list[tuple[Instruction, int]]:
+    """Finds where a member goes to its place in a struct of the same type, and its position."""
+    members = (e for e in struct.users if e.opcode == "extractvalue" and len(e.indices) == 1)
+    uses = ((use, each.indices[0]) for each in members for use in each.users)
+    found, folded = [], []
+    for use, position in uses:
+        if use.opcode != "store" or _has_tag(use):
+            continue
+        place = use.operands[1]
+        if isinstance(place, Instruction | values.Expression) and place.element_type == struct.type:
+            if list(map(values.uniform_integer, place.operands[1:])) == [0, position]:
+                found.append((use, position))
+        elif position == 0 and isinstance(place, Constant):
+            folded.append((use, 0))
+    # A constant has no step to the first member, so only the others show that it is such a struct.
+    return found + folded if found or len(struct.type.parts) == 1 else found
 
 
 def _is_aggregate(type_: Type) -> bool:
