@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import clcforge
 from support import offloading
 from support.checkouts import write
 from support.consumers import assert_close, environment_of, installed
@@ -117,3 +118,15 @@ def test_curand(tmp_path):
     u, turn = (bits[:2] + 0.5) / 2**32
     want = np.sqrt(-2 * np.log(u)) * np.array([np.sin(2 * np.pi * turn), np.cos(2 * np.pi * turn)])
     np.testing.assert_allclose(normal, want, rtol=1e-5)
+
+
+@pytest.mark.parametrize(("language", "target"), [("hip", "amdgcn"), ("cuda", "nvptx64")])
+def test_sources_that_have_no_path_link_together(language, target):
+    sources = [
+        "__device__ int five() { return 5; }",
+        '__device__ int five(); extern "C" __global__ void k(int *o) { *o = five(); }',
+    ]
+    options = [f"-x{language}", "-nogpuinc", "-c"]
+    objects = [clcforge.compile(each, target, options=options) for each in sources]
+    simulator.load(clcforge.link(objects))["k"](1, 1, out := np.int32([0]))
+    assert out[0] == 5

@@ -189,3 +189,12 @@ def test_a_variables_union_is_seen_wherever_the_bitcode_has_its_name(tag, before
     source = f"{earlier} global union {tag} {{ local int *p[2]; long n[4]; }} hidden;"
     with pytest.raises(clcforge.Error, match=r"'hidden' of .* clears a union"):
         clcforge.compile(source, "amdgcn", options=[CL2, "-c"])
+
+
+@pytest.mark.parametrize("read", ["(NEW)->p[1]", "*(P *)(void *)NEW", "((void)NEW, *(P *)room)"])
+def test_a_template_that_only_new_names_is_refused(read):
+    source = f"""{prelude("hip")}{random_initialisers.NEW}
+      template <class T> struct Two {{ T p[2]; }};
+      KERNEL {{ long room[9]; *o = !{read.replace("NEW", "new (room) Two<P>()")}; }}"""
+    with pytest.raises(clcforge.Error, match=r"'k' of .* memory of no known type"):
+        results(source, LANGUAGES["hip"][0], [1])

@@ -1,5 +1,6 @@
 """Compiling sources to unoptimised bitcode."""
 
+import hashlib
 import itertools
 import os
 import re
@@ -86,7 +87,7 @@ def compile_all(
     problems: list[str] = []
     for source in sources:
         languages.check(source.name, source.language, target)
-        words = command(target, cpu, flags, source.language)
+        words = command(target, cpu, [*_unit_id(source, flags), *flags], source.language)
         try:
             first = _compile_source(source, words, list_headers)
             compiled.append(first._replace(bitcode=_settled(source, first.bitcode, words, target)))
@@ -106,6 +107,13 @@ def check_llvm_options(options: Sequence[str]) -> None:
     except Error as failure:
         reasons = re.findall(r"\(LLVM option parsing\): (.*?)(?:  Try: .*)?$", str(failure), re.M)
         raise UsageError("-mllvm: " + ("\n  ".join(reasons) or str(failure))) from None
+
+
+def _unit_id(source: InputFile, flags: Sequence[str]) -> list[str]:
+    """clang makes names unique with a source's path, so those that have none would share them."""
+    if source.is_file or source.language not in languages.OFFLOADING:
+        return []
+    return ["-cuid=" + hashlib.sha256(repr((source.data, flags)).encode()).hexdigest()]
 
 
 def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Target) -> bytes:

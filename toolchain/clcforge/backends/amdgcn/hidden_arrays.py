@@ -66,12 +66,15 @@ def refuse_in_source(source: Source) -> None:
     module = _module_of(source)
     holders = debug_info.records_with_arrays_of_pointers(module, _POINTER_BITS)
     unions = {name for each in holders if each.is_union for name in each.names or ["anon"]}
+    # Debug information lacks a template's instance that only `new` names.
+    is_read = functools.cache(lambda: [*_overlaid(module), *_read_as_pointers(module)])
     if doubtful := [
         each.symbol
         for each in (*_cleared_variables(module), *_cleared_in_functions(module))
         if not unions.isdisjoint(map(_name_in_source, _unions(each.type)))
         or _is_unbounded(each)
-        or (holders and source.is_cpp and each.may_be_new)
+        or (source.is_cpp and each.type == types.VOID and holders)
+        or (source.is_cpp and each.may_be_new and (holders or is_read()))
     ]:
         raise Error(*_messages(source.name, doubtful))
 
@@ -165,8 +168,7 @@ def _cleared_in_functions(module: Module) -> list[_Cleared]:
             place, byte, length, _ = memset.arguments
             if values.uniform_integer(byte) == 0:
                 type_, size = _extent(module, place, length)
-                may_be_new = type_ == types.VOID or _may_be_new(place)
-                found.append(_Cleared(symbol.name, type_, size, may_be_new))
+                found.append(_Cleared(symbol.name, type_, size, _may_be_new(place)))
     return found
 
 
@@ -210,3 +212,5 @@ def _read_as_pointers(module: Module) -> Iterator[str | int]:
             elif not (isinstance(base, Instruction) and base.opcode == "alloca"):
                 assert isinstance(place.type, types.Pointer)
                 yield place.type.space
+            elif not any(each in NARROW for each in base.element_type.walk()):
+                yield AMDGCN.spaces.private
