@@ -96,10 +96,12 @@ IS_SET = "__attribute__((noinline)) bool is_set(Hidden *u, int i) { return u->p[
         ("", "Outer outer = {*o}; *o = is_set(&outer.inner, *o);", "k"),
     ],
 )
-def test_a_cleared_union_in_bitcode_that_is_read_as_such_an_array_is_refused(before, body, culprit):
+def test_a_cleared_union_that_is_read_as_such_an_array_is_refused(before, body, culprit):
     source = (
         f"{UNIONS}{IS_SET * ('is_set' in body)}{before} kernel void k(global int *o) {{ {body} }}"
     )
+    with pytest.raises(clcforge.Error, match=f"'{culprit}' of .* clears a union"):
+        clcforge.compile(source, "amdgcn", options=[CL2])
     with pytest.raises(clcforge.Error, match=f"'{culprit}' of .* clears a union"):
         clcforge.link([by_clang(source, "-Xclang", "-disable-llvm-passes")])
 
@@ -128,6 +130,7 @@ def test_in_a_source_it_is_refused_however_it_is_read(body, options, tmp_path):
     [
         "Large u = {0}; local int *two[2] = {0}; *o = !two[*o] && !u.bits[*o];",
         "Small u = {0}; Pair pair = {0}, *volatile at = &pair; *o = !at->p[*o] && !u.bits;",
+        "local int *one = 0; *o = !one && !zero.bits;",
         "local int *one = 0, **volatile at = &one; *o = !*at && !zero.bits;",
         "local int t; union { long n; local int *p; } u = {0}; t = 1; u.p = &t; *o = *u.p;",
         "Hidden u; u.p[*o] = 0; Large other = {0}; *o = !u.p[*o] && !other.bits[*o];",

@@ -1,6 +1,5 @@
 """Compiling sources to unoptimised bitcode."""
 
-import hashlib
 import itertools
 import os
 import re
@@ -113,7 +112,7 @@ def _unit_id(source: InputFile, flags: Sequence[str]) -> list[str]:
     """clang makes names unique with a source's path, so those that have none would share them."""
     if source.is_file or source.language not in languages.OFFLOADING:
         return []
-    return ["-cuid=" + hashlib.sha256(repr((source.data, flags)).encode()).hexdigest()]
+    return ["-cuid=" + paths.digest((), repr((source.data, flags)))]
 
 
 def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Target) -> bytes:

@@ -37,6 +37,15 @@ def base_of(pointer: Value) -> Value:
     return pointer
 
 
+def without_casts(pointer: Value) -> Value:
+    """Gives the same address in the space where it began."""
+    while (
+        isinstance(pointer, Instruction | values.Expression) and pointer.opcode == "addrspacecast"
+    ):
+        pointer = pointer.operands[0]
+    return pointer
+
+
 def start_and_offset(pointer: Value) -> tuple[Value, int]:
     """Takes off the constant steps in bytes or in words, and gives their sum in bytes."""
     offset = 0

@@ -37,6 +37,10 @@ class Type:
         return ()
 
     @property
+    def is_aggregate(self) -> bool:
+        return isinstance(self, Struct | Array)
+
+    @property
     def scalar(self) -> "Type":
         """Gives the type of a vector's lanes. Any other type is its own."""
         return self

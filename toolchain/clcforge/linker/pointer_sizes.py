@@ -11,9 +11,9 @@ from clcforge.errors import Error
 from clcforge.ir import types
 from clcforge.ir.control_flow import postorder
 from clcforge.ir.function import Function
-from clcforge.ir.instructions import Call, Instruction, base_of
+from clcforge.ir.instructions import Call, Instruction, base_of, without_casts
 from clcforge.ir.module import Module
-from clcforge.ir.values import Expression, Global, Value
+from clcforge.ir.values import Global, Value
 from clcforge.linker.inputs.loader import InputModule
 from clcforge.mangling import shown
 
@@ -110,8 +110,7 @@ def _is_pointer(value: Value) -> bool:
 
 
 def _node(module: Module, value: Value) -> Node:
-    while isinstance(value, Instruction | Expression) and value.opcode == "addrspacecast":
-        value = value.operands[0]
+    value = without_casts(value)
     if not isinstance(value, Global):
         return value
     return (module, value.name) if module[value.name].is_local else (value.name,)

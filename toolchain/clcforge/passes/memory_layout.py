@@ -126,11 +126,11 @@ class _Words:
         """A value keeps its type, so that of a whole struct or array must not reach memory."""
         stored = access.operands[0] if access.opcode == "store" else None
         whole = stored.type if stored else access.type
-        if not isinstance(whole, types.Struct | types.Array) or self.type(whole) == whole:
+        if not whole.is_aggregate or self.type(whole) == whole:
             return None
 
         def accessed(type_: Type, at: Value, value: Value | None) -> Value:
-            if not isinstance(type_, types.Struct | types.Array):
+            if not type_.is_aggregate:
                 new = builder.store(value, at, 1) if value else builder.load(type_, at, 1)
                 new.flags = access.flags
                 return new

@@ -12,7 +12,7 @@ from clcforge.ir import llvm, types, values
 from clcforge.ir.attributes import NO_ATTRIBUTES, Attributes
 from clcforge.ir.builder import Builder
 from clcforge.ir.function import Function
-from clcforge.ir.instructions import Call, Instruction
+from clcforge.ir.instructions import Call, Instruction, without_casts
 from clcforge.ir.module import Module
 from clcforge.ir.symbols import Symbol
 from clcforge.ir.types import Type
@@ -41,7 +41,7 @@ def keep(
     """Unless the module `is_final`, other modules may call it, and its symbols keep their types."""
     functions = (e for e in module.symbols() if e.is_function and e.name not in library)
     own = {e.name: _passed(e) for e in functions if not (e.is_kernel or e.is_intrinsic)}
-    filled = _Filled(module, [e for passed in own.values() for e in passed if _is_aggregate(e)])
+    filled = _Filled(module, [e for passed in own.values() for e in passed if e.is_aggregate])
     passing = _Passing(filled, members, private_space)
     changed = [name for name, passed in own.items() if any(map(passing.changes, passed))]
     if not is_final:
@@ -145,10 +145,10 @@ class _Passing:
     def __init__(self, filled: _Filled, members: Collection[Type], private_space: int) -> None:
         self._filled, self._private_space = filled, private_space
         # For amdgcn a union's member is passed bare. A vector of 3 then lacks the last lane.
-        self._bare = {each for each in members if not _is_aggregate(each)}
+        self._bare = {each for each in members if not each.is_aggregate}
 
     def _type(self, old: Type) -> Type:
-        return self._filled(old) if _is_aggregate(old) or old in self._bare else old
+        return self._filled(old) if old.is_aggregate or old in self._bare else old
 
     def changes(self, type_: Type) -> bool:
         return self._type(type_) != type_
@@ -198,7 +198,7 @@ class _Passing:
         for store, position in _stores_of_members(old):
             store.set_operand(0, Builder(function, store).member(new, position))
         for user in list(old.users):
-            if user.opcode == "store" and (_is_aggregate(old.type) or _starts_struct(user)):
+            if user.opcode == "store" and (old.type.is_aggregate or _starts_struct(user)):
                 user.set_operand(0, new)
             elif user.opcode == "extractvalue" and not user.users:
                 user.erase()
@@ -219,9 +219,7 @@ def _has_tag(access: Instruction) -> bool:
 
 
 def _starts_struct(store: Instruction) -> bool:
-    stored, place = store.operands
-    while isinstance(place, Instruction) and place.opcode == "addrspacecast":
-        place = place.operands[0]
+    stored, place = store.operands[0], without_casts(store.operands[1])
     if not (isinstance(place, Instruction) and isinstance(place.element_type, types.Struct)):
         return False
     is_first = all(values.uniform_integer(each) == 0 for each in place.operands[1:])
@@ -244,7 +242,3 @@ def _stores_of_members(struct: Local) -> list[tuple[Instruction, int]]:
             folded.append((use, 0))
     # A constant has no step to the first member, so only the others show that it is such a struct.
     return found + folded if found or len(struct.type.parts) == 1 else found
-
-
-def _is_aggregate(type_: Type) -> bool:
-    return isinstance(type_, types.Struct | types.Array)

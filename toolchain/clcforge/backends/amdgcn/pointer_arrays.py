@@ -10,7 +10,7 @@ from clcforge.ir import llvm, rewriting, types, values
 from clcforge.ir.builder import Builder
 from clcforge.ir.control_flow import postorder
 from clcforge.ir.function import Variable
-from clcforge.ir.instructions import Call, Instruction, start_and_offset
+from clcforge.ir.instructions import Call, Instruction, start_and_offset, without_casts
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
 from clcforge.ir.values import Argument, Constant, Expression, Global, Value
@@ -56,14 +56,13 @@ def _is_array(type_: Type) -> bool:
 
 def type_at(module: Module, place: Value) -> Type:
     """Finds the type at this address, as unoptimised code shows it."""
+    place = without_casts(place)
     if isinstance(place, Argument):
         return place.attributes.types.get("sret", types.VOID)
     if isinstance(place, Global):
         return module[place.name].value_type
     if not isinstance(place, Instruction | Expression):
         return types.VOID
-    if place.opcode == "addrspacecast":
-        return type_at(module, place.operands[0])
     if place.opcode == "phi":  # A loop fills the elements that an initialiser leaves out.
         steps = (e for e in place.operands if isinstance(e, Instruction) and e.opcode == _STEP)
         return next((e.element_type for e in steps if e.operands[0] is place), types.VOID)
