@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import clcforge
+from clcforge import clang
 from support import random_initialisers
 from support.checkouts import write
 from support.random_initialisers import FORMS, LANGUAGES, UNTYPED, prelude
@@ -47,14 +48,11 @@ def test_random_initialisers_give_null_pointers_or_are_refused(language, form, h
     [
         ("c", "P all[*o + 1] = {}; *o = !all[1];"),
         ("hip", "long room[9]; new (room) Pair(); *o = !*(P *)room;"),
-        ("hip", "Pair room; *o = (new (&room) Ints{})->n[1];"),
-        ("hip", "long room[9]; new (room) Later{{}, (P)8}; *o = !*(P *)room;"),
+        ("hip", "Pair room; *o = (new (&room) Ints())->n[1];"),
     ],
 )
 def test_a_clearing_of_no_known_type_or_length_is_refused(language, body):
-    types = (
-        """struct Pair { P p[2]; }; struct Ints { int n[2]; }; struct Later { P p[2][2], q; };"""
-    )
+    types = "struct Pair { P p[2]; }; struct Ints { int n[2]; };"
     new = random_initialisers.NEW * (language == "hip")
     with pytest.raises(clcforge.Error, match=r"'k' of .* memory of no known type or length"):
         results(f"{prelude(language)}{types}{new} KERNEL {{ {body} }}", LANGUAGES[language][0], [1])
@@ -201,3 +199,99 @@ def test_a_template_that_only_new_names_is_refused(read):
       KERNEL {{ long room[9]; *o = !{read.replace("NEW", "new (room) Two<P>()")}; }}"""
     with pytest.raises(clcforge.Error, match=r"'k' of .* memory of no known type"):
         results(source, LANGUAGES["hip"][0], [1])
+
+
+CPP_TYPES = """
+struct Pair { P p[2]; };
+struct Ints { int n[2]; };
+struct Later { P p[9][2], q; };
+template <class T> struct Two { T p[2]; };
+template <class T> union Either { T p[2]; long n[9]; };
+struct Dynamic { DEVICE virtual int f() { return 0; } };
+struct Derived : Dynamic { P p[9]{}; };
+DEVICE long shared_room[99];
+DEVICE void keep(const void *);
+"""
+
+
+@pytest.mark.parametrize("language", ["hip", "c++"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "struct { long n[9]; } room; new (&room) Pair(); keep(&room);",
+        "long one; new (&one) Pair(); *(long *)o = *(char *)&one;",
+        "long one; new (&one) Two<P>(); __builtin_memcpy(o, &one, 8);",
+        "long room[9]; keep(new (room) Either<P>{});",
+        "keep(Either<P>().p);",
+        "keep(Either<Pair>().p);",
+        "keep(new (shared_room) Later{{}, (P)8});",
+        "long room[9]; keep(new (room) Pair[3]{{{(P)8, (P)8}}});",
+    ],
+)
+def test_it_is_refused_though_only_another_source_could_read_the_pointers(language, body):
+    source = f"{prelude(language)}{random_initialisers.NEW}{CPP_TYPES} KERNEL {{ {body} }}"
+    with pytest.raises(clcforge.Error, match=r"'k' of .* clears a union, or memory of no known"):
+        clcforge.compile(source, "amdgcn", options=[*LANGUAGES[language][0], "-c"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "keep(new (shared_room) P[1][8][2]{{}});",
+        "long room[99]; keep(new (room) P[1][8][2]{{}});",
+        "P room[2]; keep(new (room) Ints());",
+    ],
+)
+def test_so_is_an_array_that_no_record_holds(body):
+    before = "struct Ints { int n[2]; }; DEVICE long shared_room[99]; DEVICE void keep(void *);"
+    source = f"{prelude('hip')}{random_initialisers.NEW}{before} KERNEL {{ {body} }}"
+    with pytest.raises(clcforge.Error, match=r"'k' of .* memory of no known type"):
+        clcforge.compile(source, "amdgcn", options=[*LANGUAGES["hip"][0], "-c"])
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Pair room; *o = !(new (&room) Ints{})->n[1];",
+        "long room[9]; new (room) Later{{}, (P)8}; *o = !*(P *)room;",
+        "Derived made; *o = !made.p[*o] && !made.f();",
+        "Either<long> other = {}; *o = !other.p[*o];",
+    ],
+)
+def test_members_that_new_or_a_constructor_clears_are_made_right(body):
+    source = f"{prelude('hip')}{random_initialisers.NEW}{CPP_TYPES} KERNEL {{ {body} }}"
+    assert results(source, LANGUAGES["hip"][0], [1]) == [1]
+
+
+@pytest.mark.parametrize(
+    "types",
+    [
+        "typedef union { local int *p[2]; long n[4]; } Early[2], U;",
+        "typedef struct { local int *p[2]; } Early[2], In;typedef union { In a[1]; long n[4]; } U;",
+        "typedef union { struct { private int *p[2]; } a[1]; long n[4]; } U;",
+        "typedef struct { local int (*const p[2])[3]; } In;"
+        "typedef union { volatile In a[1][1]; long n[4]; } U;",
+    ],
+)
+def test_a_union_is_known_however_its_types_are_named(types):
+    source = f"{types} void keep(void *); kernel void k() {{ U u = {{}}; keep(&u); }}"
+    with pytest.raises(clcforge.Error, match=r"'k' of .* clears a union"):
+        clcforge.compile(source, "amdgcn", options=[CL2, "-c"])
+
+
+@pytest.mark.parametrize(
+    ("body", "count"),
+    [
+        ("*o = 1;", 1),
+        ("float sums[64] = {}; sums[*o] += 2; *o = sums[1];", 1),
+        ("float sums[64] = {}; keep(sums);", 2),
+        ("long room[9]; keep(new (room) Ints());", 2),
+    ],
+)
+def test_a_source_with_no_such_array_is_compiled_at_most_twice(body, count, monkeypatch):
+    runs, real = [], clang.run
+    monkeypatch.setattr(clang, "run", lambda *given: runs.append(given) or real(*given))
+    before = "struct Ints { int n[2]; }; DEVICE void keep(void *);"
+    source = f"{prelude('hip')}{random_initialisers.NEW}{before} KERNEL {{ {body} }}"
+    clcforge.compile(source, "amdgcn", options=[*LANGUAGES["hip"][0], "-c"])
+    assert len(runs) == count

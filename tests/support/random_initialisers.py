@@ -56,6 +56,12 @@ HIP_FORMS = {
     "new in a global": (f"{NEW}DEVICE long room[999];", "T &v = *new (room) T INIT;"),
     "new of no value": (NEW, "long room[999]; T &v = *new (room) T(); EMPTY"),
     "new array": (NEW, "long room[999]; T &v = (new (room) T[i + 1]())[1]; EMPTY"),
+    "new array with a list": (NEW, "long room[999]; T &v = *new (room) T[2]{INIT};"),
+    "new array's rest": (NEW, "long room[999]; T &v = (new (room) T[3]{INIT})[2]; EMPTY"),
+    "new of one's own": (
+        "DEVICE void *operator new(__SIZE_TYPE__, long *at, int) { return at; }",
+        "long room[999]; T &v = *new (room, 0) T INIT;",
+    ),
     "base": (
         "struct F { long n; }; struct S : F, T { DEVICE S() : T() {} };",
         "S s; T &v = s; EMPTY",

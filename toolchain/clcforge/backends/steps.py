@@ -29,7 +29,7 @@ class Steps:
         self,
         source: Source,
         compile_with: Callable[[Sequence[str]], bytes],
-        ask_worker: Callable[[str, Source], Any],
+        ask_worker: Callable[[str, object], Any],
     ) -> bytes | None:
         """Gives what clang makes with further flags, if its first output will not do."""
         return None

@@ -1,7 +1,7 @@
 """Refusing the arrays of `local` or `private` pointers that clang clears, and that IR hides.
 
 A union's type shows only one of its members, and what C++'s `new` clears has no type at all. So
-`pointer_arrays` cannot mend those. A source's debug information tells what they hold. In bitcode
+`pointer_arrays` cannot mend those. For a source, clang tells what its records hold. In bitcode
 there are only the ways in which the memory is read.
 """
 
@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from clcforge.backends.amdgcn import Doubts
 from clcforge.backends.amdgcn.pointer_arrays import (
     NARROW,
     SPACES,
@@ -20,10 +21,12 @@ from clcforge.backends.amdgcn.pointer_arrays import (
     parts,
     type_at,
 )
+from clcforge.backends.amdgcn.record_layouts import Holders
 from clcforge.backends.steps import Source
 from clcforge.errors import Error
-from clcforge.ir import debug_info, llvm, types, values
-from clcforge.ir.instructions import Instruction, base_of, start_and_offset
+from clcforge.ir import llvm, types, values
+from clcforge.ir.control_flow import postorder
+from clcforge.ir.instructions import Call, Instruction, base_of, start_and_offset
 from clcforge.ir.llvm import reading
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
@@ -32,7 +35,8 @@ from clcforge.mangling import shown
 from clcforge.targets import AMDGCN
 
 _GENERIC = AMDGCN.spaces.generic
-_POINTER_BITS = 32
+_STEPS = ("getelementptr", "addrspacecast")
+_NUMBERS = (types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE)
 _NAME_IN_SOURCE = re.compile(r"([^.:]*)(?:\.\d+)*$")
 
 
@@ -40,41 +44,39 @@ class _Cleared(NamedTuple):
     symbol: str  # the function that clears it, or the variable that starts so
     type: Type  # void if it is not known
     size: float  # infinite if the code computes it
-    may_be_new: bool = False  # so that the type is only that of the storage
+    place: Value = values.zero(types.POINTER)  # of a function's `memset`
 
 
-def doubts(source: Source) -> tuple[bool, bool]:
-    """Says whether a `memset` may be taken for clang's own, and whether debug types are needed."""
+def doubts(source: Source) -> Doubts:
     try:
         module = _module_of(source)
     except llvm.LLVMError:
-        return False, False  # The link says what is wrong with it.
+        return Doubts()  # The link says what is wrong with it.
     has_arrays = module.has_arrays_of_pointers(SPACES)
     if not (has_arrays or module.has_unions or source.is_cpp):
-        return False, False
+        return Doubts()
     in_functions = _cleared_in_functions(module)
     cleared = (*in_functions, *_cleared_variables(module))
     needs_types = any(_unions(each.type) or _is_unbounded(each) for each in cleared)
-    if source.is_cpp and in_functions:
-        has_pointers = has_arrays or any(each.may_load(*NARROW) for each in module.functions())
-        needs_types |= has_pointers or any(_is_only_bytes(each.type) for each in in_functions)
-    return has_arrays and bool(in_functions), needs_types
+    # Here what `new` clears looks like any other memory.
+    bases = {base_of(each.place) for each in in_functions if source.is_cpp}
+    needs_types |= any(has_arrays or not _holds_only_numbers(each) for each in bases)
+    clears_a_global = any(isinstance(each, Global) for each in bases)
+    return Doubts(bool(in_functions), has_arrays, needs_types, clears_a_global)
 
 
-def refuse_in_source(source: Source) -> None:
-    """It must have debug information for every type, and a test of each result of `new`."""
+def refuse_in_source(asked: tuple[Source, Holders]) -> None:
+    """The address of each `new` must be the result of a call."""
+    source, holders = asked
     module = _module_of(source)
-    holders = debug_info.records_with_arrays_of_pointers(module, _POINTER_BITS)
-    unions = {name for each in holders if each.is_union for name in each.names or ["anon"]}
-    # Debug information lacks a template's instance that only `new` names.
-    is_read = functools.cache(lambda: [*_overlaid(module), *_read_as_pointers(module)])
+    has_arrays = holders.exist or module.has_arrays_of_pointers(SPACES)
     if doubtful := [
         each.symbol
         for each in (*_cleared_variables(module), *_cleared_in_functions(module))
-        if not unions.isdisjoint(map(_name_in_source, _unions(each.type)))
+        if any(holders.may_include(_name_in_source(union)) for union in _unions(each.type))
         or _is_unbounded(each)
-        or (source.is_cpp and each.type == types.VOID and holders)
-        or (source.is_cpp and each.may_be_new and (holders or is_read()))
+        or (source.is_cpp and holders.exist and each.type == types.VOID)
+        or (source.is_cpp and has_arrays and _may_be_misread_new(each.place))
     ]:
         raise Error(*_messages(source.name, doubtful))
 
@@ -125,19 +127,31 @@ def _name_in_source(union: Type) -> str:
     return str(_NAME_IN_SOURCE.findall(union.name)[0])
 
 
-def _is_only_bytes(type_: Type) -> bool:
-    return all(each.parts or each in (types.I8, types.VOID) for each in type_.walk())
+def _holds_only_numbers(base: Value) -> bool:
+    """Says whether it is a local that is read only as numbers, as C++ lets no pointer be read."""
+
+    def steps(address: Instruction) -> list[Instruction]:
+        return [each for each in address.users if each.opcode in _STEPS]
+
+    def is_plain(user: Instruction, address: Value) -> bool:
+        if isinstance(user, Call):
+            return user.callee_name.startswith(("llvm.memset.", "llvm.lifetime."))
+        if user.opcode == "load":
+            return user.type in _NUMBERS
+        return user.opcode in _STEPS or (user.opcode == "store" and user.operands[0] is not address)
+
+    if not (isinstance(base, Instruction) and base.opcode == "alloca"):
+        return False
+    return all(is_plain(user, each) for each in postorder([base], steps) for user in each.users)
 
 
-def _may_be_new(place: Value) -> bool:
-    """A constant address does not list its users, so any may have been tested."""
-    while isinstance(place, Instruction):
-        if any(e.opcode == "icmp" and values.is_null(e.operands[1]) for e in place.users):
-            return True
-        if place.opcode not in ("getelementptr", "addrspacecast", "phi"):
-            return False
-        place = place.operands[0]
-    return isinstance(place, Constant)
+def _may_be_misread_new(place: Value) -> bool:
+    """Only a step to a member shows its type, and clang folds that away at a constant address."""
+    base = base_of(place)
+    if not isinstance(base, Call):
+        return False
+    is_member = isinstance(place, Instruction) and place is not base and len(place.operands) > 2
+    return not is_member or any(isinstance(each, Constant) for each in base.arguments)
 
 
 def _is_unbounded(cleared: _Cleared) -> bool:
@@ -168,7 +182,7 @@ def _cleared_in_functions(module: Module) -> list[_Cleared]:
             place, byte, length, _ = memset.arguments
             if values.uniform_integer(byte) == 0:
                 type_, size = _extent(module, place, length)
-                found.append(_Cleared(symbol.name, type_, size, _may_be_new(place)))
+                found.append(_Cleared(symbol.name, type_, size, place))
     return found
 
 
