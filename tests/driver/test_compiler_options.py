@@ -39,6 +39,18 @@ def names(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+def test_a_missing_header_is_named_when_headers_are_listed(cc, tmp_path):
+    files(tmp_path, b_cl=b'#include "absent.h"')
+    assert "'absent.h' file not found" in cc("-c b.cl --target amdgcn -MD", 1)
+
+
+@pytest.mark.parametrize("extension", ["hip", "cu"])
+def test_listing_headers_does_not_change_an_object(cc, tmp_path, extension):
+    (tmp_path / f"b.{extension}").write_text("static __device__ int n; int *at() { return &n; }")
+    made = {cc(f"-c -S b.{extension} -nogpuinc -o - {more}") for more in ("", "-MD -MF b.d")}
+    assert len(made) == 1
+
+
 def test_each_source_is_compiled_and_nothing_is_linked(cc, tmp_path):
     files(
         tmp_path, b_clcpp=b"template <class T> T one() { return 1; } int f() { return one<int>(); }"

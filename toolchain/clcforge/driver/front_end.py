@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from clcforge import backends, clang, paths, targets, tools
@@ -109,10 +110,11 @@ def check_llvm_options(options: Sequence[str]) -> None:
 
 
 def _unit_id(source: InputFile, flags: Sequence[str]) -> list[str]:
-    """clang makes names unique with a source's path, so those that have none would share them."""
-    if source.is_file or source.language not in languages.OFFLOADING:
+    """clang's own would hash a path, which a source may lack, and our temporary file's name."""
+    if source.language not in languages.OFFLOADING:
         return []
-    return ["-cuid=" + paths.digest((), repr((source.data, flags)))]
+    origin = os.path.realpath(source.name) if source.is_file else source.data
+    return ["-cuid=" + paths.digest((), repr((origin, flags)))]
 
 
 def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Target) -> bytes:
@@ -129,11 +131,13 @@ def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Targe
 def _compile_source(source: InputFile, words: Sequence[str], list_headers: bool) -> Compiled:
     if not list_headers:
         return _compile(source, words)
-    with tempfile.NamedTemporaryFile(prefix="clcforge-", suffix=".d") as rule:
+    # clang deletes the file if a header is missing.
+    with tempfile.TemporaryDirectory(prefix="clcforge-") as folder:
+        rule = Path(folder, "rule.d")
         # clang's driver gives -MD only to the host's half of HIP and CUDA.
-        flags = ("-dependency-file", rule.name, "-MT", "output", "-sys-header-deps")
+        flags = ("-dependency-file", str(rule), "-MT", "output", "-sys-header-deps")
         compiled = _compile(source, [*words, *(w for each in flags for w in ("-Xclang", each))])
-        return compiled._replace(headers=dependencies.parse_rule(os.fsdecode(rule.read())))
+        return compiled._replace(headers=dependencies.parse_rule(os.fsdecode(rule.read_bytes())))
 
 
 def _compile(source: InputFile, words: Sequence[str]) -> Compiled:
