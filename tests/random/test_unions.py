@@ -93,11 +93,11 @@ CALLS = {
 }
 
 
-@pytest.mark.parametrize("opt", [pytest.param(0, marks=pytest.mark.slow), 3])
+@pytest.mark.parametrize("way", [pytest.param("-O0", marks=pytest.mark.slow), "-O3", "--emit=bc"])
 @pytest.mark.parametrize("cpu", GPUS)
 @pytest.mark.parametrize("member", MEMBERS)
 @pytest.mark.parametrize("call", CALLS)
-def test_in_hip_and_cuda(call, member, cpu, opt, tmp_path):
+def test_in_hip_and_cuda(call, member, cpu, way, tmp_path):
     before, body = CALLS[call]
     source = f"""#define KEPT __device__ __attribute__((noinline))
       typedef float Three __attribute__((ext_vector_type(3)));
@@ -109,8 +109,10 @@ def test_in_hip_and_cuda(call, member, cpu, opt, tmp_path):
         for (int n = 0; n < 16; n++) given.bytes[n] = in[n];
         {body}
         for (int n = 0; n < 16; n++) out[n] = made.bytes[n]; }}"""
-    options = ["-xcuda" if cpu == "sm_90" else "-xhip", "-nogpuinc"]
-    code = clcforge.compile(source, GPUS[cpu], cpu, opt=opt, options=options)
+    options = ["-xcuda" if cpu == "sm_90" else "-xhip", "-nogpuinc", way]
+    code = clcforge.compile(source, GPUS[cpu], cpu, options=options)
+    if way == "--emit=bc":
+        code = clcforge.link([code], opt=0)
     given, out = np.arange(1, 17, dtype=np.uint8), np.zeros(16, np.uint8)
     simulator.load(code)["k"](1, 1, out, given, has_padding=True)
     assert out.tolist() == given.tolist()
@@ -130,20 +132,31 @@ CALLER = f"""{SHARED} F doubled(F); Pair pair(float3);
     Pair p = pair(vload3(0, o));
     f = doubled(f);
     vstore3(f.v, 0, o);
-    o[4] = p.c + p.l, o[5] = LAST; }}"""
+    o[4] = p.c + p.l, o[5] = f.lanes[3]; }}"""
 
 
 @pytest.mark.parametrize("cpu", GPUS)
-@pytest.mark.parametrize("stage", ["-c", "-r", "--emit=bc"])
+@pytest.mark.parametrize("stage", ["-c", "-r", "--emit=bc", "--emit=bc -Os"])
 def test_between_inputs(stage, cpu):
-    """An optimised library has clang's signatures, which have no room for the last lane."""
-    last, expected = ("0", 0) if stage == "--emit=bc" else ("f.lanes[3]", 8)
-    library = clcforge.compile(LIBRARY, GPUS[cpu], cpu, options=[stage])
-    code = clcforge.link(
-        [library, clcforge.compile(CALLER, GPUS[cpu], cpu, options=["-c", f"-DLAST={last}"])]
-    )
-    simulator.load(code)["k"](1, 1, out := np.float32([1, 2, 3, 4, 0, 0]))
-    assert out.tolist() == [2, 4, 6, 4, 4, expected]
+    sides = ((LIBRARY, stage), (CALLER, "-c"))
+    inputs = [clcforge.compile(e, GPUS[cpu], cpu, options=words.split()) for e, words in sides]
+    for opt in (0, 3):  # An optimiser may happen to keep a lane that is undefined.
+        program = simulator.load(clcforge.link(inputs, opt=opt))
+        program["k"](1, 1, out := np.float32([1, 2, 3, 4, 0, 0]))
+        assert out.tolist() == [2, 4, 6, 4, 4, 8]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("cpu", GPUS)
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+@pytest.mark.parametrize("before", ["", "__attribute__((always_inline))"])
+def test_between_optimised_inputs(before, level, cpu, seed, tmp_path):
+    caller, *extent = random_unions.program("to another module", seed)
+    library = f"{caller.partition('void clear')[0]} {before} T same(T a) {{ return a; }}"
+    options = ["--emit=bc", *["-g"] * (seed % 2)]
+    inputs = [clcforge.compile(each, GPUS[cpu], cpu, options=options) for each in (caller, library)]
+    (tmp_path / "k.bc").write_bytes(clcforge.link(inputs, emit="bc"))
+    assert copies_every_byte(cpu + level, tmp_path / "k.bc", *extent), caller
 
 
 def test_exported_ptx_functions_keep_their_sizes_and_alignments():
@@ -166,3 +179,27 @@ def test_a_member_that_optimised_code_stores_alone_gets_no_padding(cpu):
     code = clcforge.link([caller, library], GPUS[cpu], cpu)
     simulator.load(code)["k"](1, 1, out := np.int8([1, 0, 1]))
     assert out.tolist() == [5, 7, 1]
+
+
+@pytest.mark.parametrize("cpu", GPUS)
+@pytest.mark.parametrize("steps", ["-r", "--emit=bc -O0", "--emit=bc", "-r, -r, --emit=ll"])
+@pytest.mark.parametrize("member", ["a struct", "a vector of 3"])
+def test_bitcode_that_no_longer_names_the_union(member, steps, cpu):
+    """Joining names it after the struct, and the optimiser then drops that."""
+    types = f"""typedef float Three __attribute__((ext_vector_type(3)));
+      struct Twin {{ {MEMBERS[member]} wide; }};
+      union U {{ {MEMBERS[member]} wide; int n[4]; }};"""
+    sources = [
+        "__device__ void copy(Twin *at) { Twin first = at[0]; at[1].wide = first.wide; }",
+        """__device__ U swapped(U u) { return {.n = {u.n[3], u.n[2], u.n[1], u.n[0]}}; }
+          __device__ U (*volatile chosen)(U) = swapped;
+          extern "C" __global__ void k(int *o) {
+            U u = chosen({.n = {o[0], o[1], o[2], o[3]}});
+            o[0] = u.n[0], o[1] = u.n[1], o[2] = u.n[2], o[3] = u.n[3]; }""",
+    ]
+    options = ["-xcuda" if cpu == "sm_90" else "-xhip", "-nogpuinc", "-c"]
+    inputs = [clcforge.compile(types + each, GPUS[cpu], cpu, options=options) for each in sources]
+    for step in steps.split(", "):
+        inputs = [clcforge.link(inputs, options=step.split())]
+    simulator.load(clcforge.link(inputs, opt=0))["k"](1, 1, out := np.int32([1, 2, 3, 4]))
+    assert out.tolist() == [4, 3, 2, 1]

@@ -29,6 +29,14 @@ MOVES = {
     ),
 }
 
+# Here another module must replace `same`.
+ACROSS = {
+    "to another module": (
+        "__attribute__((weak)) T same(T a) { clear(&a); return a; }",
+        'made = same(given); constant char *format = "%d"; if (!*in) printf(format, *out);',
+    ),
+}
+
 
 class Shape(NamedTuple):
     declaration: str  # with `@` in the place of the name
@@ -87,7 +95,7 @@ def holder(chosen):
 def program(move, seed):
     """Gives a kernel `k(out, in, argument)`, the type's size, and the offsets that it copies."""
     chosen = random.Random(f"{move} {seed}")
-    shape, (before, body) = holder(chosen), MOVES[move]
+    shape, (before, body) = holder(chosen), (MOVES | ACROSS)[move]
 
     def loops(statement):
         return "".join(

@@ -8,6 +8,7 @@ from clcforge.ir.types import Type
 
 # Those that decide how a value is passed, and so must be the same in a call and in its callee.
 _OF_THE_ABI = ("zeroext", "signext", "byval", "sret")
+_INHERITED = ("target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32")
 
 
 class Attributes:
@@ -77,6 +78,14 @@ class Attributes:
 
     def always_inlined(self) -> "Attributes":
         return self.without("noinline", "optnone").with_flags("alwaysinline")
+
+    def never_optimised(self) -> "Attributes":
+        allowed = self.without("alwaysinline", "optsize", "minsize", "optdebug")
+        return allowed.with_flags("noinline", "optnone")
+
+    def for_a_helper(self) -> "Attributes":
+        """Gives those of a new function that does a part of this one's work."""
+        return self.only(*_INHERITED).with_flags("convergent", "nounwind")
 
     def of_the_abi(self) -> "Attributes":
         return self.only(*_OF_THE_ABI)

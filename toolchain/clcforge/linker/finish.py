@@ -5,6 +5,7 @@ from clcforge.backends.base import Backend, Code, Origins
 from clcforge.errors import Error
 from clcforge.ir import llvm, types
 from clcforge.ir.module import Module
+from clcforge.linker import unions
 from clcforge.linker.job import Job
 from clcforge.linker.resolve import Resolution
 from clcforge.mangling import is_core
@@ -36,8 +37,13 @@ def _finish(
     module, target, library = resolution.module, backend.target, resolution.from_libraries
     _rename_rewritten_calls(module, target)
     _serve_math(module, target, resolution.kept)
+    if not job.request.makes_code:
+        unions.note(module, resolution.inputs)
+    held = {}
     if not job.request.only_links:
-        _keep_unions_whole(resolution, backend)
+        held = {name: module[name].attributes for name in unions.keep_whole(resolution, backend)}
+        for name, attributes in held.items():
+            module.set_attributes(name, attributes.never_optimised())
         integers.before_optimiser(module)
     module = backend.lower(session, module, Origins(library, resolution.is_built_in))
     if not backend.calls_library:
@@ -49,6 +55,8 @@ def _finish(
         if _serve_math(module, target, resolution.kept):  # the optimiser makes new math
             module = session.run_passes(module, backend.machine, ["always_inliner"])
         added = [each.name for each in module.declarations() if each.name not in declared]
+    for name in filter(module.defines, held):
+        module.set_attributes(name, held[name])
     _hide(module, resolution.kept)
     if job.request.makes_code:
         if job.request.opt and target.constant_pool:
@@ -58,22 +66,6 @@ def _finish(
         backend.prepare(module, library)
     passes.legalise(module, job.legalize, job.allowed_intrinsics)
     return module, backend.emit(session, module, added)
-
-
-def _keep_unions_whole(resolution: Resolution, backend: Backend) -> None:
-    inputs = [each.module for each in resolution.inputs if each.module.has_unions]
-    if not (inputs and backend.drops_padding):
-        return
-    from clcforge.passes import union_padding  # which most links do not need
-
-    if members := {member for each in inputs for member in union_padding.padded_members(each)}:
-        union_padding.keep(
-            resolution.module,
-            members,
-            resolution.from_libraries,
-            backend.target.spaces.private,
-            is_final=backend.request.makes_code,
-        )
 
 
 def _rename_rewritten_calls(module: Module, target: Target) -> None:

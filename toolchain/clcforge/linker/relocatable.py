@@ -7,7 +7,7 @@ from clcforge.backends.base import Backend
 from clcforge.errors import Error
 from clcforge.ir import llvm
 from clcforge.ir.linking import signatures
-from clcforge.linker import symbol_map, why
+from clcforge.linker import symbol_map, unions, why
 from clcforge.linker.job import Job, Output
 from clcforge.linker.joining import Joined
 from clcforge.linker.resolve import Resolution
@@ -23,6 +23,7 @@ def output(joined: Joined, job: Job, backend: Backend, problems: list[str]) -> O
         raise Error(*dict.fromkeys(problems))
     module = joined.module if job.exports is None else resolution.module
     joined.merge_declarations(module)
+    unions.note(module, joined.table.inputs)
     passes.legalise(module, job.legalize, job.allowed_intrinsics)
     return Output(
         llvm.printed(str(module)).encode() if job.emit == "ll" else llvm.assembled(str(module)),

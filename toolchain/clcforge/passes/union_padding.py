@@ -22,49 +22,54 @@ _WIDEST_FILLING = 8
 
 
 def padded_members(module: Module) -> set[Type]:
-    """Gives the types that stand for its unions, where those have padding.
-
-    Only an input shows them. Joining may give a union the name of a struct that is like it.
-    """
+    """Gives the types that stand for its unions, where those have padding."""
     filled = _Filled(module, unions := module.unions())
     return {e.members[0] for e in unions if e.members and filled(e.members[0]) != e.members[0]}
 
 
 def keep(
     module: Module,
-    members: Collection[Type],
+    bare: Collection[Type],
     library: Collection[str],
     private_space: int,
     *,
     is_final: bool,
-) -> None:
-    """Unless the module `is_final`, other modules may call it, and its symbols keep their types."""
+) -> list[str]:
+    """Unless the module `is_final`, other modules may call it, and its symbols keep their types.
+
+    Then it gives the functions that pass a value without its padding. A later link can mend them
+    only if they stay unoptimised, so all but variadic ones do nothing else.
+    """
     functions = (e for e in module.symbols() if e.is_function and e.name not in library)
     own = {e.name: _passed(e) for e in functions if not (e.is_kernel or e.is_intrinsic)}
     filled = _Filled(module, [e for passed in own.values() for e in passed if e.is_aggregate])
-    passing = _Passing(filled, members, private_space)
+    passing = _Passing(filled, bare, private_space)
     changed = [name for name, passed in own.items() if any(map(passing.changes, passed))]
+    left = [] if is_final else list(filter(module.defines, changed))
     if not is_final:
-        changed = _behind_wrappers(module, [name for name in changed if _can_wrap(module[name])])
+        changed = _behind_wrappers(module, [e for e in left if not module[e].signature.is_variadic])
     # A variable argument has its place whichever type it has.
     variadic = (n for n in own if module[n].signature.is_variadic and module.defines(n))
     callees = {*changed, *(n for n in variadic if not any(map(passing.changes, own[n])))}
 
-    def is_changed(call: Call) -> bool:
+    def is_indirect(call: Call) -> bool:
         callee = module.get(call.callee_name) if call.callee_name else None
-        if callee and callee.is_function:
-            return callee.name in callees
-        return is_final and not isinstance(call.callee, values.Opaque)  # which is assembly
+        is_assembly = isinstance(call.callee, values.Opaque)
+        return not (is_assembly or (callee and callee.is_function))
 
     users = (each for each in module.functions() if each.name not in library)
     chosen = {each.name for each in (*users, *module.users_of(callees))} | callees
     for function in module.edit(e for e in module.symbols() if e.name in chosen):
         if function.name in callees:
             passing.receive_parameters(function)
-        for call in filter(is_changed, function.calls()):
-            passing.rewrite_call(function, call)
+        for call in function.calls():
+            if call.callee_name in callees or (is_final and is_indirect(call)):
+                passing.rewrite_call(function, call)
+            elif (call.callee_name in own or is_indirect(call)) and passing.would_rewrite(call):
+                left.append(_through_stub(module, function, call, passing))
         if function.name in callees:
             passing.send_result(function)
+    return left
 
 
 def _passed(function: Symbol) -> list[Type]:
@@ -72,16 +77,12 @@ def _passed(function: Symbol) -> list[Type]:
     return [header.result, *(e.attributes.types.get("byval", e.type) for e in header.arguments)]
 
 
-def _can_wrap(function: Symbol) -> bool:
-    may_be_replaced = function.linkage in ("weak", "linkonce")
-    return function.is_definition and not (may_be_replaced or function.signature.is_variadic)
-
-
 def _behind_wrappers(module: Module, names: Iterable[str]) -> list[str]:
     """Moves each body to a new function for the module's own calls, and gives the new names."""
     moved = {name: module.fresh_name(f"{name}.whole") for name in names}
-    for function in module.edit(module.users_of(moved)):
-        for call in (each for each in function.calls() if each.callee_name in moved):
+    settled = {name for name in moved if module[name].linkage not in ("weak", "linkonce")}
+    for function in module.edit(module.users_of(settled)):
+        for call in (each for each in function.calls() if each.callee_name in settled):
             call.set_operand(0, Global(moved[call.callee_name]))
     for name, new in moved.items():
         inner, wrapper = module.function(name), module[name].parse_function(with_body=False)
@@ -95,6 +96,36 @@ def _behind_wrappers(module: Module, names: Iterable[str]) -> list[str]:
         )
         module.add(wrapper)
     return list(moved.values())
+
+
+def _through_stub(module: Module, caller: Function, call: Call, passing: "_Passing") -> str:
+    """Leaves the call to a new function that takes filled types, and gives that one's name."""
+    given, attributes = call.arguments, call.argument_attributes
+    if not call.callee_name:
+        given, attributes = (*given, call.callee), (*attributes, NO_ATTRIBUTES)
+    stub = Function(
+        module.fresh_name(f"{caller.name}.call"),
+        call.type,
+        (each.type for each in given),
+        linkage="internal",
+        attributes=caller.attributes.for_a_helper(),
+    )
+    for argument, own in zip(stub.arguments, attributes, strict=True):
+        argument.attributes = own
+    callee = call.callee if call.callee_name else stub.arguments[-1]
+    arguments = stub.arguments[: len(call.arguments)]
+    inner = Call(callee, call.signature, arguments, call.convention, call.argument_attributes)
+    inner.result_attributes = stub.result_attributes = call.result_attributes
+    builder = Builder.at_start(stub)
+    builder.return_(builder.add(inner))
+    call.set_operand(0, Global(stub.name))
+    call.set_arguments(given, attributes)
+    call.signature, call.convention = stub.signature, ""
+    passing.rewrite_call(caller, call)
+    passing.receive_parameters(stub)
+    passing.send_result(stub)
+    module.add(stub)
+    return stub.name
 
 
 class _Filled:
@@ -142,16 +173,21 @@ def _words(start: int, end: int) -> Iterator[Type]:
 class _Passing:
     """Passes values as their filled types, straight from and to the memory that holds them."""
 
-    def __init__(self, filled: _Filled, members: Collection[Type], private_space: int) -> None:
+    def __init__(self, filled: _Filled, bare: Collection[Type], private_space: int) -> None:
         self._filled, self._private_space = filled, private_space
         # For amdgcn a union's member is passed bare. A vector of 3 then lacks the last lane.
-        self._bare = {each for each in members if not each.is_aggregate}
+        self._bare = bare
 
     def _type(self, old: Type) -> Type:
         return self._filled(old) if old.is_aggregate or old in self._bare else old
 
     def changes(self, type_: Type) -> bool:
         return self._type(type_) != type_
+
+    def would_rewrite(self, call: Call) -> bool:
+        given = zip(call.argument_attributes, call.arguments, strict=True)
+        passed = (attributes.types.get("byval", each.type) for attributes, each in given)
+        return any(map(self.changes, (call.type, *passed)))
 
     def _attributes(self, old: Attributes, type_: Type) -> Attributes:
         if copied := old.types.get("byval"):
@@ -208,8 +244,9 @@ class _Passing:
             old.replace_uses(self._converted(builder, new, old.type))
 
     def _converted(self, builder: Builder, value: Value, type_: Type) -> Value:
-        """Goes through a variable, which the optimiser removes."""
-        variable = Builder.at_start(builder.function).variable(type_, self._private_space)
+        """Goes through a variable, which a later link takes for a union."""
+        union = types.Struct([value.type])
+        variable = Builder.at_start(builder.function).variable(union, self._private_space)
         builder.store(value, variable)
         return builder.load(type_, variable)
 

@@ -19,7 +19,6 @@ _WRITE = {
     protocols.HIP: hip.write_message,
     protocols.HIP_BUFFERED: hip.write_record,
 }
-_INHERITED = ("target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32")
 _DEEPEST_WRAPPER = 8
 _MOST_INLINED = 16  # calls: the time to compile one function grows faster than its length
 
@@ -98,7 +97,7 @@ def _call_printer(tables: Tables, protocol: str, call: Call, at_call: Builder) -
         types.I32,
         (each.type for each in call.arguments),
         linkage="internal",
-        attributes=caller.attributes.only(*_INHERITED).with_flags("convergent", "nounwind"),
+        attributes=caller.attributes.for_a_helper(),
     )
     format_, *parameters = printer.arguments
     arguments = [
