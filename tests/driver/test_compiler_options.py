@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import clcforge
-from clcforge import targets
+from clcforge import clang, targets
 from clcforge.driver import commands
 from support.linking import calling, files, ir, linked, refusal
 from support.tools import need, ptxas, run
@@ -37,6 +37,14 @@ def cc(tmp_path, monkeypatch, capfd):
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("ending", "said"), [("kill -SEGV $$", "Segmentation fault"), ("exit 3", "exit status 3")]
+)
+def test_a_clang_that_fails_in_silence_is_reported_with_its_ending(ending, said):
+    with pytest.raises(clcforge.Error, match=f"clang failed on k.cl: {said}"):
+        clang.run(["sh", "-c", f"ulimit -c 0; {ending}"], "k.cl", b"")
 
 
 def test_a_missing_header_is_named_when_headers_are_listed(cc, tmp_path):

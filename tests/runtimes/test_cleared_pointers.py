@@ -221,6 +221,8 @@ DEVICE void keep(const void *);
         "struct { long n[9]; } room; new (&room) Pair(); keep(&room);",
         "long one; new (&one) Pair(); *(long *)o = *(char *)&one;",
         "long one; new (&one) Two<P>(); __builtin_memcpy(o, &one, 8);",
+        "long one; *o = __builtin_bit_cast(long, *new (&one) Two<P>());",
+        "long one; DEVICE void take(Two<P>); take(*new (&one) Two<P>());",
         "long room[9]; keep(new (room) Either<P>{});",
         "keep(Either<P>().p);",
         "keep(Either<Pair>().p);",
@@ -289,9 +291,26 @@ def test_a_union_is_known_however_its_types_are_named(types):
     ],
 )
 def test_a_source_with_no_such_array_is_compiled_at_most_twice(body, count, monkeypatch):
-    runs, real = [], clang.run
-    monkeypatch.setattr(clang, "run", lambda *given: runs.append(given) or real(*given))
+    runs = []
+    for real in (clang.run, clang.printing):
+        monkeypatch.setattr(clang, real.__name__, lambda *e, run=real: runs.append(e) or run(*e))
     before = "struct Ints { int n[2]; }; DEVICE void keep(void *);"
     source = f"{prelude('hip')}{random_initialisers.NEW}{before} KERNEL {{ {body} }}"
     clcforge.compile(source, "amdgcn", options=[*LANGUAGES["hip"][0], "-c"])
     assert len(runs) == count
+
+
+def nested_unions(depth, members):
+    levels = "".join(f"typedef union {{ U{n} {members}; }} U{n + 1};" for n in range(depth))
+    body = f"U{depth} u = {{}}; *o = !((volatile int *)&u)[*o];"
+    return f"typedef union {{ int n[99]; }} U0; {levels} kernel void k(global int *o) {{ {body} }}"
+
+
+def test_unions_may_nest_500_deep():
+    assert results(nested_unions(500, "a"), [CL2], [1]) == [1]
+
+
+@pytest.mark.parametrize(("depth", "members"), [(1000, "a"), (40, "a, b")])
+def test_a_list_of_members_past_its_limit_is_refused(depth, members):
+    with pytest.raises(clcforge.Error, match=r"nest too much.* 128 MiB"):
+        clcforge.compile(nested_unions(depth, members), "amdgcn", options=[CL2, "-c"])

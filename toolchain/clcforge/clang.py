@@ -1,9 +1,11 @@
 """Running clang, and turning its diagnostics into our errors."""
 
+import contextlib
 import os
 import re
+import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from clcforge import unsupported
 from clcforge.errors import Error
@@ -19,13 +21,8 @@ _SUMMARY = re.compile(r"^\d+ (warning|error).* generated.*\n?", re.MULTILINE)
 
 def run(words: Sequence[str], name: str, text: bytes | None = None) -> tuple[bytes, str]:
     """Gives the output and the warnings for the file `name`, or for `text` under that name."""
-    path = os.path.join(".", name) if name.startswith(("-", "@")) else name
     try:
-        done = subprocess.run(
-            [*words, path if text is None else "-", "-o", "-"],
-            input=text or b"",
-            capture_output=True,
-        )
+        done = subprocess.run(_command(words, name, text), input=text or b"", capture_output=True)
     except (OSError, ValueError) as failure:
         raise Error(f"cannot run {words[0]}: {failure}") from None
     said = _SUMMARY.sub("", done.stderr.decode(errors="replace"))
@@ -34,8 +31,35 @@ def run(words: Sequence[str], name: str, text: bytes | None = None) -> tuple[byt
     if text is not None:
         said = re.sub(r"(?m)(^|(?<=included from ))<stdin>:", lambda _: f"{name}:", said)
     if done.returncode != 0:
-        raise Error(*_messages(said) or [f"clang failed on {name}: {said.strip()}"])
+        raise Error(*_messages(said) or [_failure(name, done.returncode, said)])
     return done.stdout, said
+
+
+@contextlib.contextmanager
+def printing(words: Sequence[str], name: str, text: bytes | None) -> Iterator[Iterable[bytes]]:
+    """Gives the lines of an output that may be too long to keep, for a source that `run` took."""
+    command, pipe = _command(words, name, text), subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as process:
+        assert process.stdin and process.stdout
+        try:
+            with process.stdin:
+                process.stdin.write(text or b"")
+            yield process.stdout
+            if status := process.wait():
+                raise Error(_failure(name, status, ""))
+        finally:
+            process.kill()
+
+
+def _failure(name: str, status: int, said: str) -> str:
+    ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    hint = "\n  types or expressions that nest too deeply can overflow its stack"
+    return f"clang failed on {name}: {said.strip() or ending}" + hint * (-status == signal.SIGSEGV)
+
+
+def _command(words: Sequence[str], name: str, text: bytes | None) -> list[str]:
+    path = os.path.join(".", name) if name.startswith(("-", "@")) else name
+    return [*words, path if text is None else "-", "-o", "-"]
 
 
 def warnings(said: str) -> list[str]:

@@ -1,7 +1,7 @@
 """What a back end does with outside tools. It runs in the driver's process, which has no LLVM."""
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from clcforge.backends.request import Request, Usage
@@ -29,6 +29,7 @@ class Steps:
         self,
         source: Source,
         compile_with: Callable[[Sequence[str]], bytes],
+        print_with: Callable[[Sequence[str]], contextlib.AbstractContextManager[Iterable[bytes]]],
         ask_worker: Callable[[str, object], Any],
     ) -> bytes | None:
         """Gives what clang makes with further flags, if its first output will not do."""

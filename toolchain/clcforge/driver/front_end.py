@@ -123,6 +123,7 @@ def _settled(source: InputFile, made: bytes, words: Sequence[str], target: Targe
     again = backends.steps_of(target).recompiled(
         Source(source.name, made, source.language in languages.CPP),
         lambda flags: _compile(source, [*words, *flags, "-w"]).bitcode,  # It has warned already.
+        lambda flags: clang.printing([*words, *flags], source.name, _text(source)),
         client.call,
     )
     return again or made
@@ -141,6 +142,10 @@ def _compile_source(source: InputFile, words: Sequence[str], list_headers: bool)
 
 
 def _compile(source: InputFile, words: Sequence[str]) -> Compiled:
-    # clang reads a file itself, so that `#include` looks beside it.
-    bitcode, said = clang.run(words, source.name, None if source.is_file else source.data)
+    bitcode, said = clang.run(words, source.name, _text(source))
     return Compiled(bitcode, clang.warnings(said))
+
+
+def _text(source: InputFile) -> bytes | None:
+    """clang reads a file itself, so that `#include` looks beside it."""
+    return None if source.is_file else source.data

@@ -1,7 +1,7 @@
 """AMD's GPUs: code objects for the ROCm runtime."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from clcforge import paths
@@ -28,6 +28,7 @@ class _AmdgcnSteps(Steps):
         self,
         source: Source,
         compile_with: Callable[[Sequence[str]], bytes],
+        print_with: Callable[[Sequence[str]], contextlib.AbstractContextManager[Iterable[bytes]]],
         ask_worker: Callable[[str, object], Any],
     ) -> bytes | None:
         """Settles what clang has cleared, where its IR does not tell. See `pointer_arrays`."""
@@ -38,8 +39,10 @@ class _AmdgcnSteps(Steps):
         if not any(raw_bitcode.may_spell(source.ir, each) for each in ("llvm.memset", "union.")):
             return None
         doubts: Doubts = ask_worker(f"{_HIDDEN_ARRAYS}.doubts", source)
-        layouts = compile_with(record_layouts.FLAGS) if doubts.needs_types else b""
-        holders = record_layouts.holders(layouts)
+        holders = record_layouts.Holders()
+        if doubts.needs_types:
+            with print_with(record_layouts.FLAGS) as printed:
+                holders = record_layouts.holders(source.name, printed)
         has_arrays = doubts.shows_arrays or holders.exist
         flags = _OWN_MEMSETS * (doubts.has_memsets and has_arrays)
         settled = compile_with(flags) if flags else None

@@ -36,7 +36,6 @@ from clcforge.targets import AMDGCN
 
 _GENERIC = AMDGCN.spaces.generic
 _STEPS = ("getelementptr", "addrspacecast")
-_NUMBERS = (types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE)
 _NAME_IN_SOURCE = re.compile(r"([^.:]*)(?:\.\d+)*$")
 
 
@@ -60,7 +59,7 @@ def doubts(source: Source) -> Doubts:
     needs_types = any(_unions(each.type) or _is_unbounded(each) for each in cleared)
     # Here what `new` clears looks like any other memory.
     bases = {base_of(each.place) for each in in_functions if source.is_cpp}
-    needs_types |= any(has_arrays or not _holds_only_numbers(each) for each in bases)
+    needs_types |= any(has_arrays or not _holds_only_numbers(module, each) for each in bases)
     clears_a_global = any(isinstance(each, Global) for each in bases)
     return Doubts(bool(in_functions), has_arrays, needs_types, clears_a_global)
 
@@ -127,7 +126,7 @@ def _name_in_source(union: Type) -> str:
     return str(_NAME_IN_SOURCE.findall(union.name)[0])
 
 
-def _holds_only_numbers(base: Value) -> bool:
+def _holds_only_numbers(module: Module, base: Value) -> bool:
     """Says whether it is a local that is read only as numbers, as C++ lets no pointer be read."""
 
     def steps(address: Instruction) -> list[Instruction]:
@@ -137,12 +136,20 @@ def _holds_only_numbers(base: Value) -> bool:
         if isinstance(user, Call):
             return user.callee_name.startswith(("llvm.memset.", "llvm.lifetime."))
         if user.opcode == "load":
-            return user.type in _NUMBERS
+            return user.type not in NARROW and _is_typed(module, user)
         return user.opcode in _STEPS or (user.opcode == "store" and user.operands[0] is not address)
 
     if not (isinstance(base, Instruction) and base.opcode == "alloca"):
         return False
     return all(is_plain(user, each) for each in postorder([base], steps) for user in each.users)
+
+
+def _is_typed(module: Module, access: Instruction) -> bool:
+    """Says whether its tag names a type. Any object may be read as `char`, or with no tag."""
+    if not (tag := access.metadata.get("tbaa")):
+        return False
+    accessed = module.metadata(tag)[1]
+    return values.metadata_string("omnipotent char") not in module.metadata(accessed)
 
 
 def _may_be_misread_new(place: Value) -> bool:
