@@ -203,3 +203,34 @@ def test_bitcode_that_no_longer_names_the_union(member, steps, cpu):
         inputs = [clcforge.link(inputs, options=step.split())]
     simulator.load(clcforge.link(inputs, opt=0))["k"](1, 1, out := np.int32([1, 2, 3, 4]))
     assert out.tolist() == [4, 3, 2, 1]
+
+
+def by_way_of_printing_bitcode(function, body):
+    shared = """extern "C" int printf(const char *, ...);
+      union U { struct { char c; long l; } wide; int n[4]; };"""
+    library = f"""{shared} static void say(const char *format) {{ printf(format, 1); }}
+      inline void tell(U u, const char *format) {{ printf(format, u.n[1]); }}
+      {function} {{ if (!u.n[0]) {{ {body} }} u.n[1] *= 2; return u; }}"""
+    caller = f"""{shared} {function};
+      extern "C" __attribute__((amdgpu_kernel)) void k(int *o) {{
+        *o = twice({{.n = {{o[0], o[1], o[2], o[3]}}}}).n[1]; }}"""
+    inputs = [
+        clcforge.compile(source, "amdgcn", "gfx942", options=["-xc++", "-w", stage])
+        for source, stage in ((library, "--emit=bc"), (caller, "-c"))
+    ]
+    simulator.load(clcforge.link(inputs, opt=0))["k"](1, 1, out := np.int32([1, 2, 3, 4]))
+    return out[0]
+
+
+FORMATS = ['const char *format = "%d"; printf(format, 1);', 'say("%d");', 'tell(u, "%d");']
+
+
+@pytest.mark.parametrize("body", FORMATS)
+@pytest.mark.parametrize("before", ["", "__attribute__((always_inline))"])
+def test_finding_a_format_of_printf_keeps_the_padding(before, body):
+    assert by_way_of_printing_bitcode(f"{before} U twice(U u)", body) == 4
+
+
+def test_where_it_would_not_the_bitcode_is_refused():
+    with pytest.raises(clcforge.Error, match=r"cannot keep the padding of what 'twice"):
+        by_way_of_printing_bitcode("U twice(U u, ...)", FORMATS[0])

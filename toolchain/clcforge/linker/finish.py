@@ -46,6 +46,7 @@ def _finish(
             module.set_attributes(name, attributes.never_optimised())
         integers.before_optimiser(module)
     module = backend.lower(session, module, Origins(library, resolution.is_built_in))
+    unions.check_held(module, held)
     if not backend.calls_library:
         _hide(module, resolution.kept)
     added = []

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from clcforge.backends.base import Backend
+from clcforge.errors import Error
 from clcforge.ir import values
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
 from clcforge.linker.inputs.loader import InputModule
 from clcforge.linker.resolve import Resolution
+from clcforge.mangling import shown
 
 # Joining may give a union the name of a struct that is like it, and an optimiser may drop its type.
 _NOTE = "clcforge.padded_unions"
@@ -33,6 +35,17 @@ def keep_whole(resolution: Resolution, backend: Backend) -> list[str]:
         backend.target.spaces.private,
         is_final=backend.request.makes_code,
     )
+
+
+def check_held(module: Module, held: Iterable[str]) -> None:
+    """amdgcn optimises a function if that is the only way to find the format of its `printf`."""
+    for name in held:
+        if not (module.defines(name) and "optnone" in module[name].attributes):
+            raise Error(
+                f"optimised bitcode cannot keep the padding of what {shown(name)} passes, since"
+                " the format of a printf in it is in a variable\n  write the format in the call,"
+                " or give -c or -r"
+            )
 
 
 def _bare_members(inputs: Iterable[InputModule]) -> set[Type] | None:

@@ -45,11 +45,14 @@ def keep(
     filled = _Filled(module, [e for passed in own.values() for e in passed if e.is_aggregate])
     passing = _Passing(filled, bare, private_space)
     changed = [name for name, passed in own.items() if any(map(passing.changes, passed))]
-    left = [] if is_final else list(filter(module.defines, changed))
+    left = []
     if not is_final:
-        changed = _behind_wrappers(module, [e for e in left if not module[e].signature.is_variadic])
+        defined = list(filter(module.defines, changed))
+        fixed = [name for name in defined if not module[name].signature.is_variadic]
+        changed = _behind_wrappers(module, fixed)
+        left = list(filter(module.defines, defined))
     # A variable argument has its place whichever type it has.
-    variadic = (n for n in own if module[n].signature.is_variadic and module.defines(n))
+    variadic = (n for n in own if module.defines(n) and module[n].signature.is_variadic)
     callees = {*changed, *(n for n in variadic if not any(map(passing.changes, own[n])))}
 
     def is_indirect(call: Call) -> bool:
@@ -95,6 +98,10 @@ def _behind_wrappers(module: Module, names: Iterable[str]) -> list[str]:
             builder.call(inner.result, new, wrapper.arguments, inner.convention, attributes)
         )
         module.add(wrapper)
+    used = {name for each in module.symbols() for name in each.references}
+    used.update(module.symbols_in_metadata())
+    for name in (each for each in moved if module[each].is_discardable and each not in used):
+        module.remove(name)
     return list(moved.values())
 
 

@@ -76,7 +76,8 @@ def _with_formats_in_sight(session: llvm.Session, machine: llvm.Machine, module:
         for each in hiding:
             plain = each.attributes.without("optnone")
             module.set_attributes(each.name, plain if each.is_kernel else plain.always_inlined())
-        module = session.run_passes(module, machine, ["always_inliner", "sroa"])
+        # The first of these lets a caller that must stay unoptimised see the format too.
+        module = session.run_passes(module, machine, ["sroa", "always_inliner", "sroa"])
     raise Error(
         *(
             f"printf in {shown(each.name)} has a format that is not a constant string"
