@@ -19,6 +19,7 @@ CASTS = frozenset({
 TERMINATORS = frozenset({
     "ret", "br", "switch", "indirectbr", "unreachable", "invoke", "callbr", "resume",
 })  # fmt: skip
+ADDRESS_STEPS = ("getelementptr", "addrspacecast")
 FAST_MATH = ("reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn")
 
 _TYPE_SUFFIXES = re.compile(r"(?:\.(?:(?:nx)?v\d+)?(?:[ifp]\d+|bf16|ppcf128))+$")
@@ -31,8 +32,7 @@ def intrinsic_name(symbol: str) -> str:
 
 def base_of(pointer: Value) -> Value:
     """Gives the pointer from which steps and casts lead to this one, such as a variable."""
-    steps = ("getelementptr", "addrspacecast")
-    while isinstance(pointer, Instruction | values.Expression) and pointer.opcode in steps:
+    while isinstance(pointer, Instruction | values.Expression) and pointer.opcode in ADDRESS_STEPS:
         pointer = pointer.operands[0]
     return pointer
 

@@ -26,7 +26,7 @@ from clcforge.backends.steps import Source
 from clcforge.errors import Error
 from clcforge.ir import llvm, types, values
 from clcforge.ir.control_flow import postorder
-from clcforge.ir.instructions import Call, Instruction, base_of, start_and_offset
+from clcforge.ir.instructions import ADDRESS_STEPS, Call, Instruction, base_of, start_and_offset
 from clcforge.ir.llvm import reading
 from clcforge.ir.module import Module
 from clcforge.ir.types import Type
@@ -35,7 +35,6 @@ from clcforge.mangling import shown
 from clcforge.targets import AMDGCN
 
 _GENERIC = AMDGCN.spaces.generic
-_STEPS = ("getelementptr", "addrspacecast")
 _NAME_IN_SOURCE = re.compile(r"([^.:]*)(?:\.\d+)*$")
 
 
@@ -130,14 +129,16 @@ def _holds_only_numbers(module: Module, base: Value) -> bool:
     """Says whether it is a local that is read only as numbers, as C++ lets no pointer be read."""
 
     def steps(address: Instruction) -> list[Instruction]:
-        return [each for each in address.users if each.opcode in _STEPS]
+        return [each for each in address.users if each.opcode in ADDRESS_STEPS]
 
     def is_plain(user: Instruction, address: Value) -> bool:
         if isinstance(user, Call):
             return user.callee_name.startswith(("llvm.memset.", "llvm.lifetime."))
         if user.opcode == "load":
             return user.type not in NARROW and _is_typed(module, user)
-        return user.opcode in _STEPS or (user.opcode == "store" and user.operands[0] is not address)
+        if user.opcode == "store":
+            return user.operands[0] is not address
+        return user.opcode in ADDRESS_STEPS
 
     if not (isinstance(base, Instruction) and base.opcode == "alloca"):
         return False
@@ -233,5 +234,3 @@ def _read_as_pointers(module: Module) -> Iterator[str | int]:
             elif not (isinstance(base, Instruction) and base.opcode == "alloca"):
                 assert isinstance(place.type, types.Pointer)
                 yield place.type.space
-            elif not any(each in NARROW for each in base.element_type.walk()):
-                yield AMDGCN.spaces.private
